@@ -3,33 +3,20 @@
  * rows a large common part; in blocks, those would drown all that tells one token from another.
  */
 import type { Linear, Network, Norm } from '../network/network.js';
+import { eachRow } from './slabs.js';
 
-const ROWS_AT_ONCE = 1024;
-
-export const plainNorm = (dim: number): Norm => ({
-  gamma: () => new Float32Array(dim).fill(1),
-  beta: () => new Float32Array(dim),
-});
-
-/**
- * Takes the output of `plainNorm`. Each row is less the mean row, and that is one more output,
- * which the host adds to all the others.
- */
-export function centredHead({ tokenHead, finalNorm }: Network): Linear | undefined {
-  if (!tokenHead || !finalNorm) return undefined;
+/** Each row is less the mean row, and that is one more output, which the host adds to the others. */
+function centredHead(tokenHead: Linear, finalNorm: Norm): Linear {
   const { inputs, outputs: labels } = tokenHead;
   const [gamma, beta] = [finalNorm.gamma(), finalNorm.beta()];
   const mean = new Float64Array(inputs);
   const offsets = new Float64Array(labels + 1);
-  for (let first = 0; first < labels; first += ROWS_AT_ONCE) {
-    const rows = tokenHead.weight(first, Math.min(first + ROWS_AT_ONCE, labels));
-    for (let start = 0, label = first; start < rows.length; start += inputs, label++) {
-      for (let i = 0; i < inputs; i++) {
-        mean[i] += rows[start + i] / labels;
-        offsets[label] += rows[start + i] * beta[i];
-      }
+  eachRow(tokenHead, (row, label) => {
+    for (let i = 0; i < inputs; i++) {
+      mean[i] += row[i] / labels;
+      offsets[label] += row[i] * beta[i];
     }
-  }
+  });
   const meanOffset = mean.reduce((sum, value, i) => sum + value * beta[i], 0);
   const bias = tokenHead.bias();
 
@@ -51,4 +38,14 @@ export function centredHead({ tokenHead, finalNorm }: Network): Linear | undefin
         label < labels ? offset - meanOffset + bias[label] : meanOffset,
       ),
   };
+}
+
+/** The head takes over the last norm's gamma and beta. */
+export function centreHead(network: Network): Network {
+  const { shape, tokenHead, finalNorm } = network as Required<Network>;
+  const headNorm: Norm = {
+    gamma: () => new Float32Array(shape.dim).fill(1),
+    beta: () => new Float32Array(shape.dim),
+  };
+  return { ...network, tokenHead: centredHead(tokenHead, finalNorm), headNorm };
 }

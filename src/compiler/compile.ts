@@ -4,6 +4,7 @@ import type { WeightImage } from '../isa/weights.js';
 import type { Network } from '../network/network.js';
 import { buildImages } from './images.js';
 import { checkImages } from './limits.js';
+import { prepare } from './prepare.js';
 import { type Program, planProgram } from './program.js';
 
 /** All that stays in the accelerator's memory from one launch to the next. */
@@ -17,6 +18,6 @@ export interface Executable {
 export function compile(design: Design, network: Network): Executable {
   const program = planProgram(design);
   checkImages(design, program);
-  const weights = buildImages(design, program, network);
+  const weights = buildImages(design, program, prepare(network));
   return { design, program, commands: encodeProgram(program.commands), weights };
 }

@@ -4,10 +4,8 @@ import { InputError } from '../errors.js';
 import type { Linear } from '../network/network.js';
 import { quantiseWeights } from '../numerics/blocks.js';
 import { WEIGHT_EXPONENT } from '../numerics/formats.js';
+import { slabRowsOf } from './slabs.js';
 import { toWideChecked } from './wide-range.js';
-
-/** Weights are read in slabs of about this many, so that a large layer is never in memory whole. */
-const SLAB_VALUES = 2 ** 22;
 
 /** An index of -1 is padding, whose values are zero. Ascending outputs read each slab once. */
 export interface RoundedLinear {
@@ -31,7 +29,7 @@ export function roundLinear(
   linear: Linear,
   { gain = 1, quantise = quantiseWeights, first = 0, end = linear.outputs }: Rounding,
 ): RoundedLinear {
-  const slabRows = Math.ceil(SLAB_VALUES / linear.inputs);
+  const slabRows = slabRowsOf(linear);
   const bias = linear.bias();
   const values = new Float64Array(rows);
   let slab: Float32Array = new Float32Array();

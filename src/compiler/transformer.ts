@@ -13,7 +13,6 @@ import {
   toBlocks,
   toWide,
 } from './builder.js';
-import { centredHead, plainNorm } from './centred-head.js';
 import { goesByLayer, type Region, type WorkLayout } from './work-layout.js';
 
 /** What is done next with the residual stream, which decides how it has to be left. */
@@ -198,20 +197,19 @@ export class TransformerCompiler {
   private finalNorm(): void {
     const { shape } = this.design;
     this.builder.norm('final norm', (network) => network.finalNorm, this.leaveFor('output'));
-    if (!shape.language?.centred) return;
+    if (!shape.language) return;
     const sinks: Sinks = { store: 'wide', ...at(this.work.headInput) };
-    this.builder.norm('final norm for the head', () => plainNorm(shape.dim), sinks);
+    this.builder.norm('final norm for the head', (network) => network.headNorm, sinks);
   }
 
   /** A loop of its own, so that the schedule can choose the tokens that go through it. */
   private tokenHead(): void {
-    const { shape, geometry } = this.design;
-    const find = shape.language?.centred ? centredHead : undefined;
+    const { geometry } = this.design;
     this.load('head input', this.work.headInput, this.hidden);
     this.builder.product(
       {
         label: 'token head',
-        find: find ?? ((network) => network.tokenHead),
+        find: (network) => network.tokenHead,
         input: geometry.hidden,
         output: geometry.labels,
       },

@@ -110,7 +110,7 @@ export function layOutWork(design: Design): WorkLayout {
     identity: blocks(headBlocks, summarySquares, linear),
     mixers: { keys: mixer(), values: mixer() },
     output,
-    headInput: shape.language?.centred ? wide(hidden.columns, true) : output,
+    headInput: shape.language ? wide(hidden.columns, true) : output,
     tokenLogits: wide(geometry.labels.columns, true),
     attentions: Array.from({ length: attention.threePass ? shape.layers : 0 }, () =>
       Array.from({ length: queryHeads.local }, () => wide(squaresOf(keys), true)),

@@ -117,6 +117,8 @@ export interface Network {
   readonly layers: readonly Layer[];
   readonly finalNorm?: Norm;
   readonly tokenHead?: Linear;
+  /** What feeds that head in place of `finalNorm`, where the compiler has rescaled its inputs. */
+  readonly headNorm?: Norm;
   /** Values j and j + headDim / 2 of Q and K turn by this many radians for each position. */
   readonly frequencies?: readonly number[];
   /** Low-rank attention's `e` and `f`, each [rank, most keys]. All heads and layers share them. */
