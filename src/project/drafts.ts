@@ -11,6 +11,7 @@ import { InputError } from '../errors.js';
 import { type Contents, piecesOf } from '../files/disk.js';
 import { ifInterrupted } from '../tools/interruption.js';
 import { type Hashes, MANIFEST, manifestText, readManifest } from './manifest.js';
+import { makeMoves, makeMovesUnstoppably } from './moves.js';
 
 const PLAN = /^\.attnforge\.(\d+-[0-9a-f]+)\.plan$/;
 
@@ -106,9 +107,15 @@ export class Drafts {
   /** Synchronous, so that no signal's handler can cut it short. */
   putInPlace(toRemove: readonly string[]): void {
     this.renaming = true;
-    for (const name of toRemove) fs.rmSync(join(this.folder, name), { force: true });
-    for (const name of this.drafted) fs.renameSync(this.run.draftOf(name), join(this.folder, name));
-    for (const { plan } of [...this.killed, this.run]) fs.rmSync(plan, { force: true });
+    const hasEarlierFiles = fs.existsSync(join(this.folder, MANIFEST));
+    (hasEarlierFiles ? makeMovesUnstoppably : makeMoves)([
+      ...toRemove.map((name) => ({ from: join(this.folder, name) })),
+      ...this.drafted.map((name) => ({
+        from: this.run.draftOf(name),
+        to: join(this.folder, name),
+      })),
+      ...[...this.killed, this.run].map(({ plan }) => ({ from: plan })),
+    ]);
   }
 
   private open(planned: Hashes): void {

@@ -30,20 +30,36 @@ function treeOf(folder: string): Record<string, string | null> {
 const filesIn = (folder: string) =>
   Object.fromEntries(Object.entries(treeOf(folder)).filter(([, contents]) => contents !== null));
 
-/** Writes NEW in a process that sends itself `signal` at one call of a function of `fs`. */
-async function signalled(folder: string, signal: string, call: string, count: number) {
-  const script = `
+/**
+ * Writes NEW in a process whose group gets `signal` at one call of a function of `fs`, in itself or
+ * in the process that renames for it. A power cut stops that one too.
+ */
+async function signalled(
+  folder: string,
+  signal: string,
+  call: string,
+  count: number,
+  powerCut = false,
+) {
+  const trap = `
     import fs from 'node:fs';
-    import { writeProject } from './dist/project/write.js';
+    process.env.WRITER ??= process.pid;
     const real = fs.${call};
     let left = ${count};
     fs.${call} = (...given) => {
-      if (--left === 0) process.kill(process.pid, '${signal}');
+      if (--left === 0) process.kill(-process.env.WRITER, '${signal}');
+      if (left === 0 && ${powerCut}) process.kill(process.pid, 'SIGKILL');
       return real(...given);
-    };
+    };`;
+  const script = `
+    import { writeProject } from './dist/project/write.js';
     await writeProject(process.argv[1], new Map(Object.entries(${JSON.stringify(NEW)})), false);`;
-  const words = ['--input-type=module', '-e', script, folder];
-  const ended = await execa(process.execPath, words, { cwd: inPackage(''), reject: false });
+  const ended = await execa(process.execPath, ['--input-type=module', '-e', script, folder], {
+    cwd: inPackage(''),
+    env: { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(trap)}` },
+    detached: true,
+    reject: false,
+  });
   expect(ended.signal, ended.stderr).toBe(signal);
 }
 
@@ -103,9 +119,16 @@ test('a kill leaves the earlier files, and the next run removes the drafts', asy
   expect(filesIn(folder)).toEqual(filesIn(await folderWith(THIRD)));
 });
 
-test("after a kill between renames, the next run tells its own files from the user's", async () => {
+test.each([1, 2, 4])('a kill at rename %i leaves all the new files', async (count) => {
   const folder = await folderWith(OLD);
-  await signalled(folder, 'SIGKILL', 'renameSync', 4);
+  const whole = treeOf(await folderWith(NEW));
+  await signalled(folder, 'SIGKILL', 'renameSync', count);
+  await vi.waitFor(() => expect(treeOf(folder)).toEqual(whole), { timeout: 60_000 });
+});
+
+test("after a power cut between renames, the next run tells its own files from the user's", async () => {
+  const folder = await folderWith(OLD);
+  await signalled(folder, 'SIGKILL', 'renameSync', 4, true);
   expect(fs.readFileSync(join(folder, 'more/deep/c'), 'utf8')).toBe('new c');
   fs.writeFileSync(join(folder, 'a'), 'mine');
   expect(await refusal(() => write(folder, THIRD))).toContain('overwritten: a (edited). ');
