@@ -88,7 +88,8 @@ export async function buildBench(
   const tools = await Promise.all(simulator.tools.map(requireTool));
   const product = simulator.product(options);
   const sources = new Map([...project].filter(([path]) => simulator.sources.test(path)));
-  const versions = [product, ...tools.map(({ version }) => version)];
+  // The makefile takes OPTIMISE from the environment, and a slow build must not serve for a fast one.
+  const versions = [product, process.env.OPTIMISE ?? '', ...tools.map(({ version }) => version)];
   const { path, rebuilt } = await cachedBuild(name, versions, sources, async (folder) => {
     progress(`Building the ${name} bench`);
     await watchCompilation(join(folder, 'build'), progress, () =>
