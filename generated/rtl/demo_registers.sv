@@ -188,13 +188,10 @@ module demo_registers (
 
   always_ff @(posedge clk_i) begin
     if (read) case (read_address)
-      ControlOffset:         rdata_o <= 32'(control);
-      GlobalInterruptOffset: rdata_o <= 32'(global_enable_q);
-      InterruptEnableOffset: rdata_o <= 32'(enabled_q);
-      InterruptStatusOffset: rdata_o <= 32'(raised_q);
-      SignatureOffset:       rdata_o <= demo_pkg::Signature;
-      StatusOffset:          rdata_o <= 32'(status_q);
-      ProgressOffset:        rdata_o <= progress_q;
+      ControlOffset:                rdata_o <= 32'(control);
+      GlobalInterruptOffset:        rdata_o <= 32'(global_enable_q);
+      InterruptEnableOffset:        rdata_o <= 32'(enabled_q);
+      InterruptStatusOffset:        rdata_o <= 32'(raised_q);
       TilesOffset:                  rdata_o <= tiles_o;
       CommandsOffset:               rdata_o <= commands_o[31:0];
       CommandsOffset + 12'd4:       rdata_o <= commands_o[63:32];
@@ -208,6 +205,9 @@ module demo_registers (
       Weights1Offset + 12'd4:       rdata_o <= weights1_o[63:32];
       Work1Offset:                  rdata_o <= work1_o[31:0];
       Work1Offset + 12'd4:          rdata_o <= work1_o[63:32];
+      SignatureOffset:              rdata_o <= demo_pkg::Signature;
+      StatusOffset:                 rdata_o <= 32'(status_q);
+      ProgressOffset:               rdata_o <= progress_q;
       CyclesOffset:                 rdata_o <= cycles_q[31:0];
       CyclesOffset + 12'd4:         rdata_o <= cycles_q[63:32];
       ArrayBusyOffset:              rdata_o <= array_busy_q[31:0];
@@ -218,7 +218,7 @@ module demo_registers (
       WaitVectorOffset + 12'd4:     rdata_o <= wait_vector_q[63:32];
       WaitDependencyOffset:         rdata_o <= wait_dependency_q[31:0];
       WaitDependencyOffset + 12'd4: rdata_o <= wait_dependency_q[63:32];
-      default: rdata_o <= '0;
+      default:                      rdata_o <= '0;
     endcase
   end
 

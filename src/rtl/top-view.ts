@@ -119,13 +119,29 @@ function wordsOf(register: Register, signal: string): Pair[] {
   ];
 }
 
+/** What a read gives, for the registers that are not simply a signal of their own name. */
+const READ_VALUES: Readonly<Record<string, string>> = {
+  control: "32'(control)",
+  globalInterrupt: "32'(global_enable_q)",
+  interruptEnable: "32'(enabled_q)",
+  interruptStatus: "32'(raised_q)",
+  signature: 'attnforge_pkg::Signature',
+  status: "32'(status_q)",
+};
+
+const readWordsOf = (register: Register): Pair[] =>
+  wordsOf(register, READ_VALUES[register.name] ?? `${snakeCase(register.name)}_q`);
+
 export function registersView({ engines }: Design): object {
-  const { arguments: inputs, reports } = registerMap(engines);
+  const { protocol, arguments: inputs, reports } = registerMap(engines);
   const counters = reports.filter(({ name }) => name in COUNTERS);
   const argumentWords = inputs.flatMap((register) => wordsOf(register, `${register.name}_o`));
-  const counterWords = counters.flatMap((register) =>
-    wordsOf(register, `${snakeCase(register.name)}_q`),
-  );
+  const readWords: Pair[] = [
+    ...protocol.flatMap(readWordsOf),
+    ...argumentWords,
+    ...reports.flatMap(readWordsOf),
+    ['default:', "'0"],
+  ];
   const controlSignals = CONTROL_BUS.signals.filter(({ wired }) => wired);
   return {
     addressBits: CONTROL_ADDRESS_BITS,
@@ -141,8 +157,6 @@ export function registersView({ engines }: Design): object {
     counters: counters.map(({ name }) => snakeCase(name)),
     arguments: aligned(inputs.map(({ name }) => [`${name}_o`, "<= '0;"])),
     writes: aligned(argumentWords.map(([label, word]) => [label, `${word} <= written(${word});`])),
-    reads: aligned(
-      [...argumentWords, ...counterWords].map(([label, word]) => [label, `rdata_o <= ${word};`]),
-    ),
+    reads: aligned(readWords.map(([label, word]) => [label, `rdata_o <= ${word};`])),
   };
 }
