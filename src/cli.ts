@@ -1,11 +1,11 @@
 #!/usr/bin/env node
-/** The command line: the only place that writes to standard output or sets the exit code. */
 import yargs, { type Arguments, type Argv } from 'yargs';
 import { hideBin } from 'yargs/helpers';
 import { COMMANDS } from './cli/commands.js';
 import { terminal } from './cli/terminal.js';
 import { Failure, InputError } from './errors.js';
-import { readAsset } from './templates.js';
+/** The command line: the only place that writes to standard output or sets the exit code. */
+import { packageVersion } from './templates.js';
 
 const words = hideBin(process.argv);
 // Looked for by hand, so that a command line that does not parse is answered in JSON too.
@@ -38,7 +38,7 @@ function refuseIgnoredWords(given: Arguments): void {
 
 const parser = yargs()
   .scriptName('attnforge')
-  .version(JSON.parse(readAsset('package.json')).version)
+  .version(packageVersion())
   .parserConfiguration({
     'camel-case-expansion': false,
     'dot-notation': false,

@@ -12,3 +12,13 @@ export class InputError extends Failure {
 export class ToolError extends Failure {
   readonly exitCode = 3;
 }
+
+/** Gives undefined in place of an `InputError`. */
+export function unlessRefused<T>(attempt: () => T): T | undefined {
+  try {
+    return attempt();
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}

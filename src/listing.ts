@@ -20,3 +20,6 @@ export function markdownTable(
   const lines = [header, header.map(() => '---'), ...rows];
   return lines.map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 }
+
+export const hex = (value: number, digits = 1): string =>
+  `0x${value.toString(16).padStart(digits, '0')}`;

@@ -1,7 +1,8 @@
 /** Reads the files that ship with the package, and renders the Handlebars ones. */
+
 import { readdirSync, readFileSync } from 'node:fs';
 import Handlebars from 'handlebars';
-import type { Contents } from './files/disk.js';
+import type { Contents } from './files/contents.js';
 
 /** Generated files by relative path. Nothing reaches the disk until all are rendered. */
 export type Files = Map<string, Contents>;
@@ -48,3 +49,5 @@ export const render = (path: string, view: object): string => fill(path, view, t
 
 /** Values are escaped, so they stay text in an element or a quoted attribute. */
 export const renderHtml = (path: string, view: object): string => fill(path, view, false);
+
+export const packageVersion = (): string => JSON.parse(readAsset('package.json')).version;

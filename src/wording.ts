@@ -65,3 +65,13 @@ export function problemsIn(subject: string, problems: readonly string[]): InputE
   if (shown.length < lines.length) shown.push(`and ${lines.length - shown.length} more`);
   return new InputError([`${subject} has ${lines.length} problems:`, ...shown].join('\n  '));
 }
+
+export const count = (value: number): string => Math.round(value).toLocaleString('en-US');
+
+export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
+
+export const signedPercent = (share: number): string =>
+  `${share < 0 ? '' : '+'}${(100 * share).toFixed(2)}%`;
+
+export const describeBytes = (bytes: number): string =>
+  bytes < 2 ** 20 ? `${Math.ceil(bytes / 2 ** 10)} KB` : `${Math.ceil(bytes / 2 ** 20)} MB`;

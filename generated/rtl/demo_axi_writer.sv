@@ -3,13 +3,14 @@
 // A line at or past limit_i is dropped, and raises stray_o.
 // Slack more lines fit after full_o rises. busy_o stays high until every write is acknowledged.
 //
-// Bursts stop at multiples of 16 words, so none crosses 4 KB. One is sent only when all its data
+// Bursts stop at multiples of BurstWords, so none crosses 4 KB. One is sent only when all its data
 // is at hand, so a slow producer never holds up the interconnect.
 module demo_axi_writer #(
-  parameter int LineBytes = 32,
-  parameter int BusBytes  = 64,
-  parameter int FifoLines = 256,
-  parameter int Slack     = 0
+  parameter int LineBytes  = 32,
+  parameter int BusBytes   = 64,
+  parameter int BurstWords = 16,
+  parameter int FifoLines  = 256,
+  parameter int Slack      = 0
 ) (
   input  logic                   clk_i,
   input  logic                   rst_i,
@@ -38,12 +39,13 @@ module demo_axi_writer #(
   input  logic [1:0]             bresp_i
 );
 
-  localparam int WordShift   = $clog2(BusBytes);
-  localparam int AddressBits = 64 - WordShift;
-  localparam int BeatBits    = 9 * BusBytes + 1;
-  localparam int BurstBits   = 4;
-  localparam int QueuedBits  = $clog2(FifoLines) + 1;
-  localparam int EntryBits   = 32 + 9 * LineBytes;
+  localparam int WordShift    = $clog2(BusBytes);
+  localparam int AddressBits  = 64 - WordShift;
+  localparam int BeatBits     = 9 * BusBytes + 1;
+  localparam int BurstBits    = $clog2(BurstWords);
+  localparam int CompleteBits = BurstBits + 2;
+  localparam int QueuedBits   = $clog2(FifoLines) + 1;
+  localparam int EntryBits    = 32 + 9 * LineBytes;
 
   // The last line inside the limit has to end its run, since those after it are dropped.
   logic pushed_q, inside_q, last_q, push;
@@ -105,7 +107,7 @@ module demo_axi_writer #(
   logic [AddressBits-1:0] burst_start, burst_address;
   logic [BeatBits-1:0] beat;
   logic [QueuedBits-1:0] queued_q;
-  logic [5:0] complete_q;
+  logic [CompleteBits-1:0] complete_q;
   logic any_complete_q;
   logic [15:0] unanswered_q;
 
@@ -129,7 +131,7 @@ module demo_axi_writer #(
   assign awaddr_o = {burst_address, WordShift'(0)};
   assign awlen_o  = 8'(length);
 
-  demo_fifo #(.Width(BeatBits), .Depth(2 << BurstBits), .Slack(1)) u_words (
+  demo_fifo #(.Width(BeatBits), .Depth(2 * BurstWords), .Slack(1)) u_words (
     .clk_i,
     .rst_i,
     .push_i (word_valid),
@@ -161,7 +163,8 @@ module demo_axi_writer #(
   always_ff @(posedge clk_i) begin
     answered_q     <= bvalid_i;
     error_o        <= bvalid_i && bresp_i[1];
-    any_complete_q <= !rst_i && (closing || |complete_q[5:1] || (complete_q[0] && !sent));
+    any_complete_q <= !rst_i
+                   && (closing || |complete_q[CompleteBits-1:1] || (complete_q[0] && !sent));
     if (rst_i) begin
       beats_q      <= '0;
       queued_q     <= '0;
@@ -170,7 +173,7 @@ module demo_axi_writer #(
     end else begin
       if (word_valid) beats_q <= closes ? '0 : beats_q + 1'b1;
       queued_q     <= queued_q + QueuedBits'(push) - QueuedBits'(line_valid && line_ready);
-      complete_q   <= complete_q + 6'(closing) - 6'(sent);
+      complete_q   <= complete_q + CompleteBits'(closing) - CompleteBits'(sent);
       unanswered_q <= unanswered_q + 16'(closing) - 16'(answered_q);
     end
   end

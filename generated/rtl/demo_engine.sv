@@ -95,12 +95,13 @@ module demo_engine (
   );
 
   demo_axi_reader #(
-    .LineBytes(Rows),
-    .BusBytes (BusBytes),
-    .BeatLines(demo_pkg::Stack),
-    .TagBits  (demo_pkg::TargetBits),
-    .FifoWords(demo_pkg::ReadWords),
-    .Runs     (demo_pkg::ReadRuns)
+    .LineBytes (Rows),
+    .BusBytes  (BusBytes),
+    .BeatLines (demo_pkg::Stack),
+    .TagBits   (demo_pkg::TargetBits),
+    .BurstWords(demo_pkg::ReadBurstWords),
+    .FifoWords (demo_pkg::ReadWords),
+    .Runs      (demo_pkg::ReadRuns)
   ) u_reader (
     .clk_i,
     .rst_i          (rst_q),
@@ -281,7 +282,11 @@ module demo_engine (
 
   // The slack covers the lines that are in the vector pipeline when the controller hears of it.
   demo_axi_writer #(
-    .LineBytes(Rows), .BusBytes(BusBytes), .FifoLines(demo_pkg::WriteLines), .Slack(64)
+    .LineBytes (Rows),
+    .BusBytes  (BusBytes),
+    .BurstWords(demo_pkg::WriteBurstWords),
+    .FifoLines (demo_pkg::WriteLines),
+    .Slack     (64)
   ) u_writer (
     .clk_i,
     .rst_i    (rst_q),

@@ -51,6 +51,10 @@ package demo_pkg;
   localparam int OperandLines   = 64;
   localparam int WriteLines     = 256;
 
+  // An engine's bursts stop at multiples of these.
+  localparam int ReadBurstWords  = 64;
+  localparam int WriteBurstWords = 16;
+
   // Wide values, factors (mantissa * 2^-shift) and the array's sums
   localparam int WideBits        = 32;
   localparam int FractionBits    = 14;

@@ -1,18 +1,15 @@
 /** The bit-accurate model against the float reference, on one batch. */
+
+import { queryGain } from '../design/design.js';
 import type { Tensor } from '../files/tensor.js';
+import { largestAt } from '../files/tensor.js';
 import { collectOutputs, outputNames } from '../host/outputs.js';
-import {
-  keptPositions,
-  type Sequence,
-  type SequenceResult,
-  type Shape,
-} from '../network/network.js';
+import { countKept, type Sequence, type SequenceResult, type Shape } from '../network/network.js';
 import type { Workload } from '../network/workload.js';
-import { queryScale } from '../numerics/softmax.js';
 import { meter, type Progress } from '../progress.js';
 import { runReference, type Watcher } from '../reference/reference.js';
 import type { Problem } from '../workflow/problem.js';
-import { type Distance, DistanceTally, largestAt, PerplexityTally } from './measures.js';
+import { type Distance, DistanceTally, PerplexityTally } from './measures.js';
 import { type Range, RangeTally } from './ranges.js';
 import { unmaskedRows } from './rows.js';
 import { TappedModel, type TappedResult } from './tapped-model.js';
@@ -90,16 +87,16 @@ class Comparison {
 
   /** Compares the reference's layers with the model's as they come. */
   watcher(first: number, fixed: readonly TappedResult[]): Watcher {
-    const { dim, headDim, attention } = this.problem.design.shape;
-    const allLayers = this.problem.batch.sequences.length * this.problem.design.shape.layers;
-    const queryGain = attention.form === 'linear' ? 1 : queryScale(headDim);
+    const { shape } = this.problem.design;
+    const allLayers = this.problem.batch.sequences.length * shape.layers;
+    const gain = queryGain(shape);
     return {
       outside: (name, _, rows) => this.ranges.add(name, rows),
       inLayer: (layer, stage, sequence, rows) => {
         if (stage === 'result') this.advance(++this.layersDone, allLayers);
         const tally = stage === 'result' && this.layers[layer];
-        if (tally) tally.add(fixed[sequence].layers[layer], rows, dim);
-        else this.ranges.add(`layer ${layer} ${stage}`, rows, stage === 'query' ? queryGain : 1);
+        if (tally) tally.add(fixed[sequence].layers[layer], rows, shape.dim);
+        else this.ranges.add(`layer ${layer} ${stage}`, rows, stage === 'query' ? gain : 1);
       },
       attention: (layer, sequence) => this.listeners.attention?.(layer, first + sequence),
     };
@@ -111,7 +108,7 @@ class Comparison {
     const sequence = batch.sequences[index];
     const [model, reference] = results.map((result) => outputsOf(workload, sequence, result));
     this.listeners.outputs?.(index, model, reference);
-    if (keptPositions(sequence.keep).length === 0) return;
+    if (countKept(sequence.keep) === 0) return;
 
     for (const [name, tally] of this.outputs) {
       const [got, wanted] = [model, reference].map((tensors) =>

@@ -1,9 +1,10 @@
 /** What an accuracy means, in words that both the command line and the report use. */
+
 import type { Design } from '../design/design.js';
-import { FRACTION_BITS } from '../numerics/formats.js';
-import { some } from '../wording.js';
+import { FRACTION_BITS, wideRange } from '../numerics/formats.js';
+import { signedPercent, some } from '../wording.js';
 import type { Accuracy } from './accuracy.js';
-import { fittingFractionBits, type Range, underflows, wideRange } from './ranges.js';
+import { fittingFractionBits, type Range, underflows } from './ranges.js';
 
 const rounded = (value: number): number => Number(value.toPrecision(3));
 
@@ -26,7 +27,7 @@ export function describePredictions(
   }
   if (perplexity) {
     const { model, reference } = perplexity;
-    const change = `${model < reference ? '' : '+'}${describeError(model / reference - 1)}`;
+    const change = signedPercent(model / reference - 1);
     lines.push(
       `Perplexity ${model.toFixed(2)}, against ${reference.toFixed(2)} in float (${change})`,
     );

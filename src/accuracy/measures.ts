@@ -1,4 +1,5 @@
 /** Running totals of how far some results are from others. */
+import { largestAt } from '../files/tensor.js';
 import type { Tokens } from '../host/embed.js';
 import { keptPositions } from '../network/network.js';
 
@@ -47,12 +48,6 @@ export class DistanceTally {
       worstCosine,
     };
   }
-}
-
-export function largestAt(values: Float32Array): number {
-  let best = 0;
-  for (let at = 1; at < values.length; at++) if (values[at] > values[best]) best = at;
-  return best;
 }
 
 export class PerplexityTally {

@@ -1,5 +1,5 @@
 /** Whether a network's values suit the wide format, and how many fraction bits would. */
-import { FRACTION_BITS, WIDE_BITS } from '../numerics/formats.js';
+import { FRACTION_BITS, wideRange } from '../numerics/formats.js';
 
 export interface Range {
   readonly name: string;
@@ -36,8 +36,6 @@ export class RangeTally {
     return [...this.byName.values()];
   }
 }
-
-export const wideRange = (fractionBits: number): number => 2 ** (WIDE_BITS - 1 - fractionBits);
 
 export const underflows = ({ leastRms }: Range, fractionBits: number): boolean =>
   leastRms * 2 ** fractionBits < LEAST_UNITS;

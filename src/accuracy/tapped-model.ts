@@ -1,11 +1,12 @@
 /** The bit-accurate model, with each layer's result and each command that overflows brought out. */
+
 import { compile, type Executable } from '../compiler/compile.js';
 import type { Design } from '../design/design.js';
 import { drive } from '../driver/driver.js';
 import { ModelAccelerator } from '../model/accelerator.js';
 import type { Probe } from '../model/machine.js';
 import {
-  keptPositions,
+  countKept,
   type Network,
   type Sequence,
   type SequenceResult,
@@ -46,7 +47,7 @@ export class TappedModel {
   run(sequences: readonly Sequence[]): TappedResult[] {
     const { design, executable } = this;
     const { dim } = design.shape;
-    const counts = sequences.map(({ keep }) => keptPositions(keep).length);
+    const counts = sequences.map(({ keep }) => countKept(keep));
     const values = counts.reduce((sum, count) => sum + count * dim, 0);
     const streams = new Map(
       lastCommands(design.shape).map((label) => [label, new Float32Array(values)]),

@@ -1,6 +1,8 @@
 /** Finds the keys of a spec that the weights' shapes cannot check, and that the user got wrong. */
-import type { Activation, Shape } from '../network/network.js';
-import { ACTIVATIONS } from '../reference/operations.js';
+
+import type { Shape } from '../network/network.js';
+import { countKept } from '../network/network.js';
+import { ACTIVATION_NAMES } from '../numerics/tables.js';
 import { runReference } from '../reference/reference.js';
 import type { Problem } from '../workflow/problem.js';
 import { outputsOf } from './accuracy.js';
@@ -45,9 +47,7 @@ function neighbours(shape: Shape, isModule: boolean, knowsHeads: boolean): Guess
     guesses.push({ keys, shape: { ...shape, attention: { ...attention, ...keys } } });
   }
   if (!block || !isModule) return guesses;
-  const activations = (Object.keys(ACTIVATIONS) as Activation[]).map((activation) => ({
-    activation,
-  }));
+  const activations = ACTIVATION_NAMES.map((activation) => ({ activation }));
   for (const keys of [{ normFirst: !block.normFirst }, ...activations]) {
     guesses.push({ keys: keys as Corrections, shape: { ...shape, block: { ...block, ...keys } } });
   }
@@ -57,7 +57,7 @@ function neighbours(shape: Shape, isModule: boolean, knowsHeads: boolean): Guess
 /** Tries one key at a time on the float reference, with the batch's fullest sequence. */
 export function findWrongKeys(problem: Problem, expected: Expected): Corrections | undefined {
   const { workload, batch } = problem;
-  const counts = batch.sequences.map(({ keep }) => keep.reduce((sum, kept) => sum + kept, 0));
+  const counts = batch.sequences.map(({ keep }) => countKept(keep));
   const index = counts.indexOf(counts.reduce((most, count) => Math.max(most, count)));
   const sequence = batch.sequences[index];
   function tried(guess: Guess): Guess & { error: number } {

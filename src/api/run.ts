@@ -1,9 +1,10 @@
 /** Runs the user's own input, on the model, the reference or a simulator. */
+
 import { InputError } from '../errors.js';
 import { checkDeviceMemory } from '../estimate/device-memory.js';
-import { checkWritable } from '../files/disk.js';
 import type { Tensor } from '../files/tensor.js';
 import { checkTensorPath, writeTensors } from '../files/tensor-files.js';
+import { checkWritable } from '../files/writing.js';
 import { outputNames } from '../host/outputs.js';
 import { type Prediction, predictions } from '../host/predictions.js';
 import { referenceMachine } from '../reference/reference.js';

@@ -1,8 +1,9 @@
 /** Simulates the hardware, and compares it with the model. */
+
 import { resolve } from 'node:path';
 import { InputError } from '../errors.js';
 import { checkDeviceMemory } from '../estimate/device-memory.js';
-import { checkWritable } from '../files/disk.js';
+import { checkWritable } from '../files/writing.js';
 import { loadProblem, type OpenDesign } from '../workflow/problem.js';
 import { type Verdict, verify } from '../workflow/verify.js';
 import {

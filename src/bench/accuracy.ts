@@ -1,9 +1,10 @@
 /** The bit-accurate model against the float reference, with no calibration. */
+
 import { join } from 'node:path';
 import { type Accuracy, measureAccuracy } from '../accuracy/accuracy.js';
-import { percent } from '../cli/describe.js';
 import { InputError } from '../errors.js';
 import { readText } from '../files/text.js';
+import { percent } from '../wording.js';
 import type { Problem } from '../workflow/problem.js';
 import type { Row, Section } from './table.js';
 import { BERT, load, MINILM, ROBERTA, SST2, U280 } from './workloads.js';

@@ -1,6 +1,7 @@
 /** Each form of attention in Verilator: one head of 64, on one 32x32 array. */
-import { count, percent } from '../cli/describe.js';
+
 import type { SparseLayout } from '../network/network.js';
+import { count, percent } from '../wording.js';
 import { Dice } from './random-specs.js';
 import { RUN_HEADER, runCells, type Simulation, simulate } from './simulation.js';
 import type { Row, Section } from './table.js';

@@ -1,6 +1,7 @@
 /** Generating text in Verilator: against the memory's cap, and for a prompt, the arrays'. */
-import { count, percent } from '../cli/describe.js';
+
 import { weightCounts } from '../estimate/rates.js';
+import { count, percent } from '../wording.js';
 import { tasksFor } from '../workflow/estimate.js';
 import { RUN_HEADER, runCells, type Simulation, simulate } from './simulation.js';
 import type { Row, Section } from './table.js';

@@ -1,8 +1,10 @@
 /** The estimate against simulation on random specs, each of which must also be bit-exact. */
+
 import { progress } from '../cli/command.js';
+import { signedPercent } from '../wording.js';
 import { openDesign } from '../workflow/problem.js';
 import { Dice, randomBatch, randomSpec } from './random-specs.js';
-import { signedPercent, simulate } from './simulation.js';
+import { simulate } from './simulation.js';
 import type { Row, Section } from './table.js';
 
 const SPECS = 30;

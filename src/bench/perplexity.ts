@@ -1,4 +1,5 @@
 /** Decoders on the bit-accurate model, head included, against the float reference. */
+
 import { join } from 'node:path';
 import { PerplexityTally } from '../accuracy/measures.js';
 import type { Machine } from '../driver/driver.js';
@@ -9,9 +10,9 @@ import { loadTokenizer } from '../host/tokenizer.js';
 import { allKept } from '../network/network.js';
 import type { TextEmbedding } from '../network/workload.js';
 import { referenceMachine } from '../reference/reference.js';
+import { signedPercent } from '../wording.js';
 import { modelMachine } from '../workflow/golden.js';
 import type { Problem } from '../workflow/problem.js';
-import { signedPercent } from './simulation.js';
 import type { Row, Section } from './table.js';
 import { GPT2, load, SMOLLM2, U280 } from './workloads.js';
 

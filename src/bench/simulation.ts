@@ -1,7 +1,8 @@
 /** One bit-exact run in Verilator with the default memory, beside its estimate. */
+
 import { progress } from '../cli/command.js';
-import { count, percent } from '../cli/describe.js';
 import type { Task } from '../estimate/rates.js';
+import { count, percent, signedPercent } from '../wording.js';
 import { estimatePerformance, tasksFor } from '../workflow/estimate.js';
 import type { Problem } from '../workflow/problem.js';
 import { type Verdict, verify } from '../workflow/verify.js';
@@ -21,9 +22,6 @@ export async function simulate(problem: Problem, tasks?: readonly Task[]): Promi
   const seconds = (performance.now() - started) / 1000;
   return { ...measured, estimateError: estimate.cycles / measured.cycles - 1, seconds };
 }
-
-export const signedPercent = (share: number): string =>
-  `${share < 0 ? '' : '+'}${(100 * share).toFixed(2)}%`;
 
 export const RUN_HEADER = ['Waits: weights, vector, dependency', 'Estimate', 'Wall time'];
 

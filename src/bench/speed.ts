@@ -1,7 +1,8 @@
 /** Cycles in Verilator with the default memory, beside the floor and the estimate. */
-import { count, percent } from '../cli/describe.js';
+
 import type { Design } from '../design/design.js';
 import { type Performance, weightCounts } from '../estimate/rates.js';
+import { count, percent } from '../wording.js';
 import type { Problem } from '../workflow/problem.js';
 import { RUN_HEADER, runCells, simulate } from './simulation.js';
 import type { Row, Section } from './table.js';

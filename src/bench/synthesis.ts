@@ -1,10 +1,11 @@
 /** Resources under Yosys beside the estimate, and the routed clock on an ECP5. */
+
 import { progress } from '../cli/command.js';
-import { count } from '../cli/describe.js';
 import type { Resources } from '../design/resources.js';
 import { RESOURCE_KINDS, shortages } from '../design/resources.js';
 import { estimateResources } from '../estimate/resources.js';
 import { type Synthesis, synthesise } from '../synth/synthesise.js';
+import { count } from '../wording.js';
 import type { Row, Section } from './table.js';
 import { BERT, describeHardware, KV260, open, U280_PACKED, VIT } from './workloads.js';
 

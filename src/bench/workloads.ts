@@ -1,5 +1,7 @@
 /** The models and hardware that the benchmarks measure. */
+
 import { progress } from '../cli/command.js';
+import { describeArrays } from '../design/design.js';
 import type { InputRequest } from '../host/inputs.js';
 import { parseSpec } from '../spec/spec.js';
 import {
@@ -34,6 +36,5 @@ export const load = async (
 ): Promise<Problem> => loadProblem(await open(model, hardware, numerics), input, progress, wishes);
 
 export function describeHardware({ design }: Pick<Problem, 'design'>): string {
-  const { device, engines, rows, cols, pack } = design;
-  return `${device ? `${device.name}, ` : ''}${engines} x ${rows}x${cols}${pack ? ', packed' : ''}`;
+  return `${design.device ? `${design.device.name}, ` : ''}${describeArrays(design)}`;
 }

@@ -2,9 +2,11 @@
  * Tells a host all that depends on the model: where tensors lie, the tables that it looks up, and
  * the layers that it computes. Places come as tables, so that no host repeats the geometry.
  */
+
 import { layOutWork, type Region } from '../compiler/work-layout.js';
 import type { Design } from '../design/design.js';
 import type { Spread } from '../design/geometry.js';
+import { rotationAt } from '../driver/inputs.js';
 import { embedImage } from '../host/embed.js';
 import { INPUT_NAMES } from '../host/tensor-inputs.js';
 import { masksByHead, type Shape } from '../network/network.js';
@@ -98,12 +100,7 @@ function launchEntries(design: Design): Entries {
 
 /** Already rounded, so that a board's own sine cannot change a bit. */
 function rotationTable(tokens: number, frequencies: readonly number[]): Entry {
-  const rows = Array.from({ length: tokens }, (_, position) =>
-    frequencies.flatMap((frequency) => [
-      Math.cos(position * frequency),
-      Math.sin(position * frequency),
-    ]),
-  );
+  const rows = Array.from({ length: tokens }, (_, position) => rotationAt(position, frequencies));
   const round = (value: number): number =>
     fromWide(toWide(value, ROTATION_FRACTION_BITS), ROTATION_FRACTION_BITS);
   return [Float32Array.from(rows.flat(), round)];

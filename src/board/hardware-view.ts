@@ -1,11 +1,13 @@
 /** What both hosts know of the hardware: registers, schedule records, sizes and file formats. */
+
 import type { Design } from '../design/design.js';
 import { PLACE_BITS } from '../driver/readouts.js';
-import { type Layout, placeFields, RECORD_BYTES } from '../isa/layout.js';
-import { CONTROL, registerMap, STATUS } from '../isa/registers.js';
+import { type Layout, placeFields, placeFlags, RECORD_BYTES } from '../isa/layout.js';
+import { allRegisters, CONTROL, pointerRegisters, registerMap, STATUS } from '../isa/registers.js';
 import { LIST, MASK_QUERIES, ROLE, SPAN, TILE, tileRecords } from '../isa/schedule.js';
-import { pascalCase, snakeCase } from '../listing.js';
-import { MANTISSA_BITS, WIDE_BITS } from '../numerics/formats.js';
+import { hex, pascalCase, snakeCase } from '../listing.js';
+import { largestMantissa } from '../numerics/blocks.js';
+import { LONGEST_SHIFT, MANTISSA_BITS } from '../numerics/formats.js';
 import { NAME_BYTES, STORED_FORMATS, VECTOR_FILES } from '../vectors/stored.js';
 import { kernelName, PYNQ_INSTANCE } from '../vendor/names.js';
 
@@ -19,19 +21,17 @@ const spelled = (name: string): object => ({
   upper: snakeCase(name).toUpperCase(),
 });
 
-const hex = (value: number): string => `0x${value.toString(16)}`;
-
 function sizes({ engines, rows, tokenTile, geometry }: Design): object[] {
   const all: Record<string, [value: number, doc: string]> = {
     engines: [engines, 'Each has its own weights and work memory'],
     rows: [rows, 'Bytes in a line, and lanes in a column'],
     tokenTile: [tokenTile, 'The most tokens in a tile'],
-    pageKeys: [geometry.panelSquares * rows, 'The most keys in a span'],
+    pageKeys: [geometry.pageKeys, 'The most keys in a span'],
     recordBytes: [RECORD_BYTES, 'Schedules are made of records'],
     tileRecords: [tileRecords(tokenTile), "A tile's fields and its bitmap"],
     maskQueries: [MASK_QUERIES, 'Queries in a line of a mask'],
-    largestMantissa: [2 ** (MANTISSA_BITS - 1) - 1, 'Of a block'],
-    largestShift: [WIDE_BITS - MANTISSA_BITS, 'From a wide value to a mantissa'],
+    largestMantissa: [largestMantissa(MANTISSA_BITS), 'Of a block'],
+    largestShift: [LONGEST_SHIFT, 'From a wide value to a mantissa'],
     alignment: [BUFFER_ALIGNMENT, "Of a buffer's address and size"],
     placeBits: [PLACE_BITS, "A recorded result's place has its engine above these"],
     nameBytes: [NAME_BYTES, "In a recorded result's name"],
@@ -56,18 +56,16 @@ function files(): object[] {
 }
 
 const flagBits = (register: string, layout: Layout): object[] =>
-  placeFields(layout)
-    .filter(({ field }) => field.bits === 1)
-    .map(({ name, offset }) => ({
-      ...spelled(register + pascalCase(name)),
-      mask: hex(1 << offset),
-    }));
+  placeFlags(layout).map(({ name, offset }) => ({
+    ...spelled(register + pascalCase(name)),
+    mask: hex(1 << offset),
+  }));
 
 const boardLibrary = ({ name }: Design): string => `lib${name}_board.so`;
 
 export function hardwareView(design: Design): object {
-  const map = registerMap(design.engines);
-  const pointers = map.arguments.filter(({ bits }) => bits === 64);
+  const argumentNames = registerMap(design.engines).arguments.map(({ name }) => name);
+  const pointers = pointerRegisters(design.engines);
   const buffersNamed = (prefix: string): string =>
     pointers.flatMap(({ name }, index) => (name.startsWith(prefix) ? index : [])).join(', ');
   return {
@@ -78,14 +76,15 @@ export function hardwareView(design: Design): object {
     instance: PYNQ_INSTANCE,
     library: boardLibrary(design),
     sizes: sizes(design),
-    registers: Object.values(map)
-      .flat()
-      .map(({ name, offset }) => ({ ...spelled(name), offset: hex(offset) })),
+    registers: allRegisters(design.engines).map(({ name, offset }) => ({
+      ...spelled(name),
+      offset: hex(offset),
+    })),
     bits: [...flagBits('control', CONTROL), ...flagBits('status', STATUS)],
     status: Object.entries(STATUS).map(([name, { doc }]) => `${name}: ${doc}`),
     pointers: pointers.map((pointer) => ({
       ...spelled(pointer.name),
-      argument: map.arguments.indexOf(pointer),
+      argument: argumentNames.indexOf(pointer.name),
     })),
     buffers: {
       program: buffersNamed('commands'),

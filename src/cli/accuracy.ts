@@ -13,7 +13,7 @@ import { inputOrSeeded } from '../api/options.js';
 import type { Design } from '../design/design.js';
 import { InputError } from '../errors.js';
 import { aligned } from '../listing.js';
-import { keptPositions } from '../network/network.js';
+import { countTokens } from '../network/network.js';
 import { plural } from '../wording.js';
 import {
   DECODER_FLAGS,
@@ -123,7 +123,7 @@ export const accuracyCommand = defineCommand({
       : { accuracy: measureAccuracy(problem, { progress }), judgement: undefined };
 
     const { error, cosine, worstCosine, outputs, layers, agreement, saturation } = accuracy;
-    const tokens = batch.sequences.reduce((sum, { keep }) => sum + keptPositions(keep).length, 0);
+    const tokens = countTokens(batch.sequences);
     const what = `${plural(tokens, input ? 'token' : 'random token')} in ${plural(batch.sequences.length, 'sequence')}`;
     return {
       json: {

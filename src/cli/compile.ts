@@ -4,6 +4,7 @@ import {
   INPUT_FLAGS,
   optionsOf,
   pathFlag,
+  readSpec,
   SEED_FLAG,
   SPEC,
 } from './command.js';
@@ -30,9 +31,8 @@ export const compileCommand = defineCommand({
     }),
 
   async run(flags) {
-    const { loadSpec } = await import('../spec/spec.js');
     const { compileImages } = await import('../api/compile.js');
-    const { out, files } = await compileImages(loadSpec(flags.spec), optionsOf(flags));
+    const { out, files } = await compileImages(await readSpec(flags.spec), optionsOf(flags));
     return {
       json: { out, files },
       lines: [`Wrote ${files.length} files to ${out}; they run on the hardware in ${flags.for}`],

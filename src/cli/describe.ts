@@ -1,17 +1,12 @@
 /** Results in words. */
+
 import type { Design } from '../design/design.js';
 import { RESOURCE_KINDS, type Resources, shortages } from '../design/resources.js';
 import type { Performance } from '../estimate/rates.js';
-import { describeBytes } from '../files/disk.js';
 import { aligned } from '../listing.js';
 import { SATURATED } from '../progress.js';
+import { count, describeBytes, percent } from '../wording.js';
 import type { Verdict } from '../workflow/verify.js';
-
-export const count = (value: number): string => Math.round(value).toLocaleString('en-US');
-export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
-
-export const describeArrays = ({ engines, rows, cols, pack }: Design): string =>
-  `${engines} x ${rows}x${cols}${pack ? ', packed' : ''}`;
 
 export function describePerformance(
   { clockMHz }: Design,

@@ -1,9 +1,9 @@
 import type { Design } from '../design/design.js';
+import { describeArrays } from '../design/design.js';
 import { fitsDeviceMemory, type ImageSizes } from '../estimate/device-memory.js';
-import { describeBytes } from '../files/disk.js';
 import { hlsForm } from '../hls/design.js';
-import { keptPositions } from '../network/network.js';
-import { plural } from '../wording.js';
+import { countTokens } from '../network/network.js';
+import { count, describeBytes, plural } from '../wording.js';
 import { estimate } from '../workflow/estimate.js';
 import { misfit, tightFit } from '../workflow/fit.js';
 import {
@@ -15,7 +15,7 @@ import {
   optionsOf,
   SPEC,
 } from './command.js';
-import { count, describeArrays, describePerformance, describeResources } from './describe.js';
+import { describePerformance, describeResources } from './describe.js';
 
 function describeImages(design: Design, { weightBytes, workBytes, channels }: ImageSizes): string {
   const fit = fitsDeviceMemory(design) ? '' : `, too much for a ${design.device?.name}`;
@@ -45,7 +45,7 @@ export const estimateCommand = defineCommand({
     const opened = await openSpec(flags.spec);
     const { design } = opened;
     const { batch, tasks } = await workFor(opened, optionsOf(flags));
-    const tokens = batch.reduce((sum, { keep }) => sum + keptPositions(keep).length, 0);
+    const tokens = countTokens(batch);
     const result = estimate(design, tasks);
     const doubt = misfit(design) ?? tightFit(design);
     return {

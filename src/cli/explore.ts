@@ -3,6 +3,7 @@ import type { Candidate } from '../explore/explore.js';
 import { aligned } from '../listing.js';
 import { DEVICES, USUAL_DEVICE } from '../spec/devices.js';
 import { uninterrupted } from '../tools/interruption.js';
+import { count, percent } from '../wording.js';
 import type { Fit } from '../workflow/fit.js';
 import {
   DECODER_FLAGS,
@@ -15,7 +16,6 @@ import {
   SPEC,
   wholeFlag,
 } from './command.js';
-import { count, percent } from './describe.js';
 
 const MOST_LISTED = 8;
 

@@ -1,9 +1,9 @@
 import fs from 'node:fs';
+import { describeArrays } from '../design/design.js';
 import { InputError } from '../errors.js';
-import { checkWritable, writeAtomically } from '../files/disk.js';
+import { checkWritable, writeAtomically } from '../files/writing.js';
 import { uninterrupted } from '../tools/interruption.js';
 import { DEVICE_FLAG, defineCommand, pathFlag, progress } from './command.js';
-import { describeArrays } from './describe.js';
 
 const USUAL_PATH = 'spec.yaml';
 

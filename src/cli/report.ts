@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
 import { InputError } from '../errors.js';
-import { checkWritable, writeAtomically } from '../files/disk.js';
+import { checkWritable, writeAtomically } from '../files/writing.js';
 import { uninterrupted } from '../tools/interruption.js';
 import {
   choiceFlag,
@@ -11,6 +11,7 @@ import {
   optionsOf,
   pathFlag,
   progress,
+  readSpec,
   SPEC,
 } from './command.js';
 
@@ -45,13 +46,12 @@ export const reportCommand = defineCommand({
     if (!/\.html?$/i.test(out))
       throw new InputError(`--out: ${out} is not a page; end it in .html`);
     checkWritable(out);
-    const { loadSpec } = await import('../spec/spec.js');
     const { isProject } = await import('../report/vendor-reports.js');
     const { gatherFacts } = await import('../report/gather.js');
     const { reportPage } = await import('../report/page.js');
     const beside = isProject(dirname(out)) ? dirname(out) : undefined;
     const project = flags.project ?? beside;
-    const facts = await gatherFacts(loadSpec(flags.spec), { ...optionsOf(flags), project });
+    const facts = await gatherFacts(await readSpec(flags.spec), { ...optionsOf(flags), project });
 
     const vendorReports = facts.builds.flatMap(({ file }) => file ?? []);
     if (flags.project && vendorReports.length === 0) {

@@ -2,6 +2,7 @@ import { MACHINE_NAMES } from '../api/options.js';
 import { showShape } from '../files/tensor.js';
 import type { Prediction } from '../host/predictions.js';
 import { SATURATED } from '../progress.js';
+import { percent } from '../wording.js';
 import {
   choiceFlag,
   DECODER_FLAGS,
@@ -13,7 +14,7 @@ import {
   SEED_FLAG,
   SPEC,
 } from './command.js';
-import { describeVerdict, percent } from './describe.js';
+import { describeVerdict } from './describe.js';
 
 const describePrediction = (prediction: Prediction | Prediction[]): string =>
   Array.isArray(prediction)

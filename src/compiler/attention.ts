@@ -1,7 +1,8 @@
 /** The commands of one attention sublayer, whose input is the block buffer's `hidden`. */
+
 import type { Design } from '../design/design.js';
+import { queryGain } from '../design/design.js';
 import type { Spread } from '../design/geometry.js';
-import { queryScale } from '../numerics/softmax.js';
 import {
   at,
   type ProgramBuilder,
@@ -41,8 +42,7 @@ export class AttentionCompiler {
   attend(layer: number, sinks: Sinks): void {
     const { shape, geometry } = this.design;
     const { blockBuffer, headBlocks } = geometry;
-    const gain = shape.attention.form === 'linear' ? 1 : queryScale(shape.headDim);
-    const query = { ...this.projection(layer, 'query', geometry.queries), gain };
+    const query = { ...this.projection(layer, 'query', geometry.queries), gain: queryGain(shape) };
     this.builder.product(query, blockBuffer.hidden, {
       ...this.rotation,
       ...toBlocks(blockBuffer.query),

@@ -1,6 +1,6 @@
 import { InputError } from '../errors.js';
 import { toWide } from '../numerics/fixed.js';
-import { FRACTION_BITS, WIDE_BITS } from '../numerics/formats.js';
+import { FRACTION_BITS, WIDE_BITS, wideRange } from '../numerics/formats.js';
 
 /** `toWide` for a user's value. `describe` names it, and is called only if it does not fit. */
 export function toWideChecked(value: number, fractionBits: number, describe: () => string): number {
@@ -11,6 +11,6 @@ export function toWideChecked(value: number, fractionBits: number, describe: () 
     fitting >= FRACTION_BITS.least
       ? `set numerics.fractionBits to ${fitting} or less`
       : 'scale or repair that tensor';
-  const range = 2 ** (WIDE_BITS - 1 - fractionBits);
+  const range = wideRange(fractionBits);
   throw new InputError(`${describe()}: ${value} is outside the wide range, +-${range}; ${wayOut}`);
 }

@@ -1,4 +1,5 @@
 /** The spec with every default applied and every size derived, once. */
+
 import { createHash } from 'node:crypto';
 import { InputError } from '../errors.js';
 import { COMMANDS } from '../isa/commands.js';
@@ -6,6 +7,7 @@ import { LIST, SPAN, TILE } from '../isa/schedule.js';
 import { loaderLanes, type WeightFormat } from '../isa/weights.js';
 import type { Shape } from '../network/network.js';
 import { normConstants } from '../numerics/norm.js';
+import { queryScale } from '../numerics/softmax.js';
 import type { Device } from '../spec/devices.js';
 import type { Spec } from '../spec/spec.js';
 import { type Capacity, capacityFor } from './capacity.js';
@@ -55,6 +57,10 @@ export function summaryRows({ attention, core, headDim }: Shape): number {
   if (core?.backward) return core.keys;
   return attention.form === 'linear' ? headDim : (attention.rank ?? 0);
 }
+
+/** What the compiler folds into Q's projection. Linear attention's features take Q as it is. */
+export const queryGain = ({ attention, headDim }: Shape): number =>
+  attention.form === 'linear' ? 1 : queryScale(headDim);
 
 export const longestLoop = (shape: Shape): number => Math.max(shape.tokens, summaryRows(shape));
 
@@ -151,3 +157,6 @@ export function resolveDesign(spec: DesignSpec, shape: Shape): Design {
   check(design);
   return design;
 }
+
+export const describeArrays = ({ engines, rows, cols, pack }: Design): string =>
+  `${engines} x ${rows}x${cols}${pack ? ', packed' : ''}`;

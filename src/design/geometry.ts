@@ -105,6 +105,8 @@ export interface Geometry {
   readonly headBlocks: number;
   /** A panel is the weights of one step: `rows` by the greater of `rows` and `cols`. */
   readonly panelSquares: number;
+  /** The keys of one panel of scores. */
+  readonly pageKeys: number;
   /** Times that tokens go through the array for one panel. */
   readonly panelPasses: number;
   /** Heads of V that are computed together, so that they fill the array's columns. */
@@ -163,6 +165,7 @@ export function deriveGeometry(shape: Shape, size: ArraySize): Geometry {
     group: deal.queries.local / deal.keys.local,
     headBlocks,
     panelSquares,
+    pageKeys: panelSquares * size.rows,
     panelPasses: Math.max(1, size.rows / size.cols),
     valueHeads,
     gateColumns,

@@ -91,3 +91,7 @@ export function hardwareOf(design: Design): Hardware {
     wideBuffer: buffer(rows * WIDE_BITS, capacity.wideColumns),
   };
 }
+
+/** Bursts stop at multiples of these many words. */
+export const BURST_WORDS = 64;
+export const WRITE_BURST_WORDS = 16;

@@ -31,3 +31,14 @@ export function memorySystem(
     channels: Math.min(channels, engines),
   };
 }
+
+/** The bytes a cycle that the memory gives each engine, when all of them ask. */
+export function sustainedRate({
+  engines,
+  memory,
+}: {
+  engines: number;
+  memory: MemorySystem;
+}): number {
+  return Math.min(memory.portRate, memory.channelRate / Math.ceil(engines / memory.channels));
+}

@@ -11,6 +11,13 @@ import { type Row, type Rows, type Upload, Uploads } from './uploads.js';
 
 type Tensor = 'hidden' | 'patches' | 'keys' | 'values' | 'outputGradient';
 
+/** RoPE's cosine and sine for each pair of a head, side by side. */
+export const rotationAt = (position: number, frequencies: readonly number[]): number[] =>
+  frequencies.flatMap((frequency) => [
+    Math.cos(position * frequency),
+    Math.sin(position * frequency),
+  ]);
+
 class InputWriter {
   readonly uploads: Uploads;
   private readonly scales: readonly CoreScales[][];
@@ -67,10 +74,7 @@ class InputWriter {
       const { positions, past } = this.batch[sequence];
       return Array.from(queries, (index): Row => {
         const position = positions?.[index - (past?.length ?? 0)] ?? index;
-        const values = frequencies.flatMap((frequency) => [
-          Math.cos(position * frequency),
-          Math.sin(position * frequency),
-        ]);
+        const values = rotationAt(position, frequencies);
         return { values, describe: () => `the rotation of position ${position}` };
       });
     });

@@ -54,17 +54,16 @@ export class MaskTable {
   }
 }
 
-const pageKeysOf = ({ rows, geometry }: Design): number => geometry.panelSquares * rows;
-
 function wholePage(design: Design, queries: Queries, page: number): Span {
-  const square = page * design.geometry.panelSquares;
+  const { panelSquares, pageKeys } = design.geometry;
+  const square = page * panelSquares;
   return {
     firstQuery: queries.firstInTile,
     queries: queries.count,
     keySquare: queries.firstSquare + square,
-    keys: Math.min(pageKeysOf(design), queries.keys - page * pageKeysOf(design)),
+    keys: Math.min(pageKeys, queries.keys - page * pageKeys),
     first: page === 0,
-    last: (page + 1) * pageKeysOf(design) >= queries.keys,
+    last: (page + 1) * pageKeys >= queries.keys,
     masked: false,
     operands: 0,
     outputOffset: square * queries.outputStride,
@@ -72,7 +71,7 @@ function wholePage(design: Design, queries: Queries, page: number): Span {
 }
 
 export function denseSpans(design: Design, queries: Queries): Span[] {
-  const pages = Math.max(1, Math.ceil(queries.keys / pageKeysOf(design)));
+  const pages = Math.max(1, Math.ceil(queries.keys / design.geometry.pageKeys));
   return Array.from({ length: pages }, (_, page) => wholePage(design, queries, page));
 }
 
@@ -110,7 +109,7 @@ export function maskedSpans(
   table: MaskTable,
 ): Span[] {
   const { first, count } = queries;
-  const pageKeys = pageKeysOf(design);
+  const { pageKeys } = design.geometry;
   const distinct = [...new Set(heads)];
   const keysEnd = (query: number): number => Math.max(...distinct.map(({ to }) => to[query]));
 

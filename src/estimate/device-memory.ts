@@ -1,11 +1,11 @@
 /** Whether the images fit the memory of a device, and on how many of its channels. */
+
 import { planProgram } from '../compiler/program.js';
 import type { Design } from '../design/design.js';
 import { InputError } from '../errors.js';
-import { describeBytes } from '../files/disk.js';
 import type { Shape } from '../network/network.js';
 import type { Device } from '../spec/devices.js';
-import { either } from '../wording.js';
+import { describeBytes, either } from '../wording.js';
 
 export interface ImageSizes {
   /** For each engine. */

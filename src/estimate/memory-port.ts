@@ -1,6 +1,8 @@
 /** The timing of one engine's AXI master and the memory behind it. All engines move the same data. */
+
 import type { Design } from '../design/design.js';
-import { queuesOf } from '../design/hardware.js';
+import { BURST_WORDS, queuesOf, WRITE_BURST_WORDS } from '../design/hardware.js';
+import { sustainedRate } from '../design/memory-system.js';
 import { History, Occupancy } from './history.js';
 import type { Observer, Transfer } from './observer.js';
 import type { Run } from './plans.js';
@@ -18,16 +20,8 @@ const DELAY = {
 /** Requests that fit between the walker and the reader, and runs that the unpacker's registers hold. */
 const WAITING_REQUESTS = 12;
 const RUNS_IN_REGISTERS = 3;
-/** Bursts stop at multiples of these many words. */
-export const BURST_WORDS = 64;
-export const WRITE_BURST_WORDS = 16;
 /** The simulated memory takes this many bursts at a time. */
 const OPEN_WRITES = 32;
-
-/** The bytes a cycle that the memory gives each engine, when all of them ask. */
-export function sustainedRate({ engines, memory }: Design): number {
-  return Math.min(memory.portRate, memory.channelRate / Math.ceil(engines / memory.channels));
-}
 
 export class MemoryPort {
   wordsRead = 0;

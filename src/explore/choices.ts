@@ -1,7 +1,8 @@
 /** The hardware that is worth trying for a model on a device. */
+
 import { type Design, type DesignSpec, longestLoop, resolveDesign } from '../design/design.js';
 import { freeResources } from '../design/resources.js';
-import { InputError } from '../errors.js';
+import { unlessRefused } from '../errors.js';
 import { LIMITS } from '../limits.js';
 import type { Shape } from '../network/network.js';
 import type { Device } from '../spec/devices.js';
@@ -49,16 +50,6 @@ function* choices(shape: Shape, device: Device, batchTokens: number): Generator<
         }
       }
     }
-  }
-}
-
-/** Gives undefined if that hardware cannot run the model. */
-export function unlessRefused<T>(attempt: () => T): T | undefined {
-  try {
-    return attempt();
-  } catch (error) {
-    if (error instanceof InputError) return undefined;
-    throw error;
   }
 }
 

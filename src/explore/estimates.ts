@@ -1,10 +1,11 @@
 /** The cycles of many designs for one piece of work, with a count of the effort that they took. */
+
 import type { Design } from '../design/design.js';
+import { unlessRefused } from '../errors.js';
 import { fitsDeviceMemory } from '../estimate/device-memory.js';
 import type { Task } from '../estimate/rates.js';
 import type { Shape } from '../network/network.js';
 import { estimateCycles } from '../workflow/estimate.js';
-import { unlessRefused } from './choices.js';
 import { type Demand, demandOf, effortOf } from './least-cycles.js';
 
 /** A rough figure takes one layer and then two. */

@@ -1,8 +1,10 @@
 /** Cycles that a design cannot beat. It takes microseconds, and spares most designs an estimate. */
+
 import type { Design } from '../design/design.js';
+import { sustainedRate } from '../design/memory-system.js';
 import { macsOf, type Task, weightCounts } from '../estimate/rates.js';
 import { loaderLanes, mantissaLines } from '../isa/weights.js';
-import { keptPositions, type Shape } from '../network/network.js';
+import { countTokens, type Shape } from '../network/network.js';
 
 /** What a task asks of any hardware. */
 export interface Demand {
@@ -12,7 +14,7 @@ export interface Demand {
 }
 
 export function demandOf(shape: Shape, { batch, logits }: Task): Demand {
-  const tokens = batch.reduce((sum, { keep }) => sum + keptPositions(keep).length, 0);
+  const tokens = countTokens(batch);
   const macs = batch.reduce((sum, outline) => sum + macsOf(shape, outline, logits), 0);
   return { tokens, otherMacs: macs - tokens * weightCounts(shape).layers };
 }
@@ -34,10 +36,9 @@ function layerWeights({ shape, geometry }: Design): { squares: number; panels: n
 }
 
 export function leastCycles(design: Design, demands: readonly Demand[]): number {
-  const { shape, engines, rows, cols, tokenTile, geometry, memory, weightFormat } = design;
+  const { shape, engines, rows, cols, tokenTile, geometry, weightFormat } = design;
   const { squares, panels } = layerWeights(design);
-  const sharers = Math.ceil(engines / memory.channels);
-  const byteRate = Math.min(memory.portRate, memory.channelRate / sharers);
+  const byteRate = sustainedRate(design);
   // A square has a line of exponents, which a stack of them shares.
   const squareBytes = rows * (mantissaLines(weightFormat, rows) + 1 / weightFormat.stack);
   const loadingOf = (squares: number): number =>

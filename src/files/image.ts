@@ -4,7 +4,7 @@ import jpeg from 'jpeg-js';
 import { PNG } from 'pngjs';
 import { InputError } from '../errors.js';
 import { LIMITS } from '../limits.js';
-import { readBytes, startsWith } from './disk.js';
+import { readBytes, startsWith } from './reading.js';
 
 export interface Image {
   readonly width: number;

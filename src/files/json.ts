@@ -3,7 +3,7 @@ import type { z } from 'zod';
 import { InputError } from '../errors.js';
 import { LIMITS } from '../limits.js';
 import { problemsIn, show } from '../wording.js';
-import { refuseWebPage } from './disk.js';
+import { refuseWebPage } from './reading.js';
 import { readText } from './text.js';
 
 /** `path` names the file that `value` came from. */

@@ -1,8 +1,8 @@
 /** NumPy's format for one array: a Python dict literal, then the elements. */
 import { InputError } from '../errors.js';
 import { LIMITS } from '../limits.js';
-import { cutOff, startsWith } from './disk.js';
 import { ELEMENT_TYPES, type ElementType } from './elements.js';
+import { cutOff, startsWith } from './reading.js';
 import {
   bytesOf,
   checkValueCount,

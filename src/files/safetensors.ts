@@ -2,8 +2,8 @@
 import { z } from 'zod';
 import { InputError } from '../errors.js';
 import { LIMITS } from '../limits.js';
-import { cutOff, fileSize, readRange } from './disk.js';
 import { ELEMENT_TYPES } from './elements.js';
+import { cutOff, fileSize, readRange } from './reading.js';
 import {
   bytesOf,
   checkValueCount,

@@ -1,19 +1,14 @@
 /** Tensor files of any format: read by what they hold, and written by what they are called. */
+
 import { extname } from 'node:path';
 import { InputError } from '../errors.js';
 import { either } from '../wording.js';
-import {
-  fileSize,
-  readRange,
-  refuseLfsPointer,
-  refuseWebPage,
-  startsWith,
-  writeAtomically,
-} from './disk.js';
 import { type ByteSource, encodeNpy, NPY_MAGIC, openNpy } from './npy.js';
 import { encodeNpz, openNpz } from './npz.js';
+import { fileSize, readRange, refuseLfsPointer, refuseWebPage, startsWith } from './reading.js';
 import { encodeSafetensors, LENGTH_BYTES, openSafetensors } from './safetensors.js';
 import type { StoredTensors, Tensor } from './tensor.js';
+import { writeAtomically } from './writing.js';
 import { ZIP_MAGIC } from './zip.js';
 
 const EXTENSIONS = ['.npz', '.safetensors', '.npy'];

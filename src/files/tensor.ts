@@ -68,3 +68,9 @@ export function swapAxes({ shape, data }: Tensor, axis: number): Tensor {
   }
   return { shape: shape.with(axis, second).with(axis + 1, first), data: swapped };
 }
+
+export function largestAt(values: Float32Array): number {
+  let best = 0;
+  for (let at = 1; at < values.length; at++) if (values[at] > values[best]) best = at;
+  return best;
+}

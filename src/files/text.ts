@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { InputError } from '../errors.js';
 import { LIMITS } from '../limits.js';
-import { readBytes, startsWith } from './disk.js';
+import { readBytes, startsWith } from './reading.js';
 
 export interface Text {
   /** With no byte-order mark, and every line end as a line feed. */

@@ -2,11 +2,13 @@
  * Reads a zip one member at a time, so that a member's header can be judged before the rest of it
  * is expanded. Names are only names: no member is ever written to disk.
  */
+
 import { constants, crc32, inflateRawSync, type ZlibOptions } from 'node:zlib';
 import { InputError } from '../errors.js';
 import { LIMITS } from '../limits.js';
-import { cutOff, describeBytes, fileSize, readRange, startsWith } from './disk.js';
+import { describeBytes } from '../wording.js';
 import type { ByteSource } from './npy.js';
+import { cutOff, fileSize, readRange, startsWith } from './reading.js';
 
 export const ZIP_MAGIC = 'PK';
 

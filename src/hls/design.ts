@@ -37,8 +37,8 @@ export const hlsForm = (design: Design): HlsForm =>
 export const busyEngines = ({ engines, shape }: HlsDesign): number =>
   Math.min(engines, shape.heads);
 
-export const kernelName = ({ name, shape }: HlsDesign): string =>
+export const kernelFunction = ({ name, shape }: HlsDesign): string =>
   `${name}_${shape.core ? 'core' : 'attention'}`;
 
 export const hlsTopFunction = (design: Design): string =>
-  hlsForm(design) === 'kernel' ? kernelName(design) : `${design.name}_accelerator`;
+  hlsForm(design) === 'kernel' ? kernelFunction(design) : `${design.name}_accelerator`;

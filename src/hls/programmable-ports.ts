@@ -43,7 +43,7 @@ export function portDepths(design: Design): PortDepths {
   const { commands, weightLines, work } = planProgram(design);
   const masked = hidesKeys(shape.attention);
   const queries = Math.max(shape.tokens, tokenTile) + summaryRows(shape);
-  const pages = Math.ceil(Math.max(queries, mostKeys(shape)) / (geometry.panelSquares * rows));
+  const pages = Math.ceil(Math.max(queries, mostKeys(shape)) / geometry.pageKeys);
   const lists = masksByHead(shape.attention) ? geometry.queryHeads.local : 1;
 
   // A long sequence is cut at whole squares. A batch has one tile, and at most a tile of logits

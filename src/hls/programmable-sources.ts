@@ -1,9 +1,10 @@
 /** The C++ of the programmable accelerator and of its bench. */
+
 import { FEATURES, type Feature, hasLogSums } from '../design/capacity.js';
 import type { Design } from '../design/design.js';
 import { PLACE_BITS } from '../driver/readouts.js';
 import { LIMITS } from '../limits.js';
-import { pascalCase, snakeCase } from '../listing.js';
+import { hex, pascalCase, snakeCase } from '../listing.js';
 import { FP4_MAGNITUDES } from '../numerics/fp4.js';
 import { FOLD_EXCESS, foldFactor, LOG2E } from '../numerics/lanes.js';
 import { ACTIVATION_TABLES, RSQRT_TABLE } from '../numerics/tables.js';
@@ -65,7 +66,7 @@ function capacityView(design: Design): object {
   }));
   const logSums = { value: hasLogSums(capacity.features), doc: 'the logarithm of a row sum' };
   return {
-    signature: `0x${design.signature.toString(16).padStart(8, '0')}`,
+    signature: hex(design.signature, 8),
     sizes: sizes.map(([name, value, doc]) => ({
       type: typeof value === 'boolean' ? 'bool' : 'int',
       name,

@@ -7,7 +7,7 @@ import { queryScale } from '../numerics/softmax.js';
 import { EXP_TABLE, LOG_TABLE, RECIPROCAL_TABLE, type Table } from '../numerics/tables.js';
 import { type Files, listAssets, readAsset, render } from '../templates.js';
 import { STORED_FORMATS, VECTOR_FILES } from '../vectors/stored.js';
-import { busyEngines, type HlsDesign, hlsTopFunction, kernelName } from './design.js';
+import { busyEngines, type HlsDesign, hlsTopFunction, kernelFunction } from './design.js';
 import { hlsMakefile } from './makefile.js';
 
 const TEMPLATE_SUFFIX = '.hbs';
@@ -52,7 +52,7 @@ const libraryView = (): object => ({
 
 function kernelView(design: HlsDesign): object {
   const { name, shape, fractionBits, rows, cols, busBits } = design;
-  const top = kernelName(design);
+  const top = kernelFunction(design);
   const engineCount = busyEngines(design);
   return {
     name,
@@ -109,7 +109,7 @@ export const sharedFiles = (design: Design): [string, string][] =>
   commonFiles(hlsTopFunction(design), design.shape);
 
 export function hlsSources(design: HlsDesign): Files {
-  const top = kernelName(design);
+  const top = kernelFunction(design);
   const kind = design.shape.core ? 'core' : 'attention';
   const view = design.shape.core ? coreView(design) : kernelView(design);
   const benches = design.hlsPorts === 'stream' ? [kind, `${kind}/stream`] : [kind];

@@ -1,15 +1,13 @@
 /** Puts a user's message into a checkpoint's chat template. */
+
 import { Template } from '@huggingface/jinja';
 import { z } from 'zod';
 import { InputError } from '../errors.js';
 import { readJson } from '../files/json.js';
 import { readText } from '../files/text.js';
 import type { Repository } from '../network/repository.js';
+import { specialToken } from './special-token.js';
 
-const token = z.union([
-  z.string(),
-  z.object({ content: z.string() }).transform(({ content }) => content),
-]);
 const configSchema = z.object({
   chat_template: z
     .union([
@@ -19,10 +17,10 @@ const configSchema = z.object({
         .transform((named) => named.find(({ name }) => name === 'default')?.template),
     ])
     .nullish(),
-  bos_token: token.nullish(),
-  eos_token: token.nullish(),
-  unk_token: token.nullish(),
-  pad_token: token.nullish(),
+  bos_token: specialToken.nullish(),
+  eos_token: specialToken.nullish(),
+  unk_token: specialToken.nullish(),
+  pad_token: specialToken.nullish(),
 });
 
 export async function loadChatTemplate(files: Repository): Promise<(message: string) => string> {

@@ -1,4 +1,5 @@
 /** A classifier's logits as label names. */
+import { largestAt } from '../files/tensor.js';
 import type { Batch } from './inputs.js';
 import type { Outputs } from './outputs.js';
 
@@ -9,9 +10,9 @@ export interface Prediction {
 }
 
 function best(logits: Float32Array, labels: readonly string[]): Prediction {
-  const top = logits.reduce((most, logit) => Math.max(most, logit));
-  const total = logits.reduce((sum, logit) => sum + Math.exp(logit - top), 0);
-  return { label: labels[logits.indexOf(top)], probability: 1 / total };
+  const likeliest = largestAt(logits);
+  const total = logits.reduce((sum, logit) => sum + Math.exp(logit - logits[likeliest]), 0);
+  return { label: labels[likeliest], probability: 1 / total };
 }
 
 /** One for each sequence; or, from a token classifier, one for each of its unmasked tokens. */

@@ -1,4 +1,5 @@
 /** Chooses the next token from its logits. */
+import { largestAt } from '../files/tensor.js';
 
 export interface Sampling {
   /** With neither this nor `topP`, or with zero, the likeliest token is taken. */
@@ -10,8 +11,9 @@ export interface Sampling {
 /** `chance` is uniform over 0 up to 1. */
 export function chooseToken(logits: Float32Array, sampling: Sampling, chance: number): number {
   const { topP = 1, temperature = sampling.topP === undefined ? 0 : 1 } = sampling;
-  const top = logits.reduce((most, logit) => Math.max(most, logit));
-  if (temperature === 0) return logits.indexOf(top);
+  const likeliest = largestAt(logits);
+  if (temperature === 0) return likeliest;
+  const top = logits[likeliest];
 
   const weights = Float64Array.from(logits, (logit) => Math.exp((logit - top) / temperature));
   const order = [...weights.keys()].sort((a, b) => weights[b] - weights[a]);

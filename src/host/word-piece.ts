@@ -1,11 +1,11 @@
 /** Older BERT checkpoints have only vocab.txt. This builds the tokenizer.json that they imply. */
+
 import { z } from 'zod';
 import { InputError } from '../errors.js';
 import { readJson } from '../files/json.js';
 import { readText } from '../files/text.js';
 import type { Repository } from '../network/repository.js';
-
-const token = z.union([z.string(), z.object({ content: z.string() }).transform((t) => t.content)]);
+import { specialToken } from './special-token.js';
 
 // The defaults are those of transformers' BertTokenizer.
 const settingsSchema = z.object({
@@ -16,11 +16,11 @@ const settingsSchema = z.object({
   do_lower_case: z.boolean().default(true),
   strip_accents: z.boolean().nullable().default(null),
   tokenize_chinese_chars: z.boolean().default(true),
-  unk_token: token.default('[UNK]'),
-  cls_token: token.default('[CLS]'),
-  sep_token: token.default('[SEP]'),
-  pad_token: token.default('[PAD]'),
-  mask_token: token.default('[MASK]'),
+  unk_token: specialToken.default('[UNK]'),
+  cls_token: specialToken.default('[CLS]'),
+  sep_token: specialToken.default('[SEP]'),
+  pad_token: specialToken.default('[PAD]'),
+  mask_token: specialToken.default('[MASK]'),
 });
 
 export async function wordPieceDefinition(files: Repository, vocabPath: string): Promise<object> {

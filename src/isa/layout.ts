@@ -53,6 +53,9 @@ export function placeFields(layout: Layout): PlacedField[] {
   });
 }
 
+export const placeFlags = (layout: Layout): PlacedField[] =>
+  placeFields(layout).filter(({ field }) => field.bits === 1);
+
 export const layoutBits = (layout: Layout): number =>
   Object.values(layout).reduce((bits, field) => bits + field.bits, 0);
 

@@ -86,3 +86,10 @@ export function registerMap(engines: number): RegisterMap {
     ]),
   };
 }
+
+export const allRegisters = (engines: number): Register[] =>
+  Object.values(registerMap(engines)).flat();
+
+/** The arguments that are addresses of buffers. */
+export const pointerRegisters = (engines: number): Register[] =>
+  registerMap(engines).arguments.filter(({ bits }) => bits === 64);

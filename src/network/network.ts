@@ -182,3 +182,9 @@ export const allKept = (length: number): Uint8Array => new Uint8Array(length).fi
 export function keptPositions(keep: Uint8Array, first = 0): Int32Array {
   return Int32Array.from(keep.keys(), (index) => first + index).filter((_, index) => keep[index]);
 }
+
+export const countKept = (keep: Uint8Array): number => keep.reduce((sum, kept) => sum + kept, 0);
+
+/** The unmasked tokens of a batch. */
+export const countTokens = (batch: readonly Outline[]): number =>
+  batch.reduce((sum, { keep }) => sum + countKept(keep), 0);

@@ -2,7 +2,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { InputError } from '../errors.js';
-import { isBrokenLink } from '../files/disk.js';
+import { isBrokenLink } from '../files/reading.js';
 
 export interface Repository {
   /** What messages call it: the spec's key and its value. */

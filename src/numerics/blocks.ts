@@ -2,7 +2,7 @@
 import { bitLength, clamp, roundShift } from './fixed.js';
 import { MANTISSA_BITS, WEIGHT_EXPONENT, WIDE_BITS } from './formats.js';
 
-const largestMantissa = (bits: number): number => (1 << (bits - 1)) - 1;
+export const largestMantissa = (bits: number): number => (1 << (bits - 1)) - 1;
 
 export function peakOf(values: ArrayLike<number>, start: number, count: number): number {
   let peak = 0;

@@ -6,6 +6,8 @@ export const FRACTION_BITS = { least: 8, usual: 14, most: 20 } as const;
 
 /** Block mantissas are symmetric, -127..127, which is what makes DSP packing exact. */
 export const MANTISSA_BITS = 8;
+/** From a wide value to a mantissa. */
+export const LONGEST_SHIFT = WIDE_BITS - MANTISSA_BITS;
 export const EXPONENT_BITS = 8;
 export const WEIGHT_EXPONENT = { least: -64, most: 24 } as const;
 
@@ -35,3 +37,6 @@ export const NORMALISED_FRACTION_BITS = 30;
 export const ROTATION_FRACTION_BITS = 16;
 /** Fraction bits of low-rank attention's `e` and `f`. */
 export const MIX_FRACTION_BITS = 18;
+
+/** Magnitudes below this fit a wide value. */
+export const wideRange = (fractionBits: number): number => 2 ** (WIDE_BITS - 1 - fractionBits);

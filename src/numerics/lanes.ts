@@ -1,4 +1,5 @@
 /** What the vector pipeline does lane by lane with factors, for gates, RoPE and attention. */
+
 import { narrow, narrowingShift, peakOf } from './blocks.js';
 import {
   bitLength,
@@ -14,7 +15,7 @@ import {
 } from './fixed.js';
 import {
   FACTOR_BITS,
-  MANTISSA_BITS,
+  LONGEST_SHIFT,
   MIX_FRACTION_BITS,
   ROTATION_FRACTION_BITS,
   TABLE_FRACTION_BITS,
@@ -80,7 +81,6 @@ export function logFeature(wide: number, fractionBits: number, overflow: Overflo
   return wide < 0 ? below : logarithm(wide + 2 ** fractionBits, fractionBits, fractionBits);
 }
 
-const LONGEST_SHIFT = WIDE_BITS - MANTISSA_BITS;
 const FOLD_BITS = FACTOR_BITS - 2;
 export const FOLD_MANTISSA = 2 ** FOLD_BITS;
 

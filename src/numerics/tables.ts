@@ -67,7 +67,8 @@ const belowRelu = (rangeBits: number, tail: (x: number) => number): ActivationTa
   }),
 });
 
-export type Activation = 'relu' | 'gelu' | 'gelu-tanh' | 'silu';
+export const ACTIVATION_NAMES = ['relu', 'gelu', 'gelu-tanh', 'silu'] as const;
+export type Activation = (typeof ACTIVATION_NAMES)[number];
 
 /** How far each activation lies below ReLU, which depends only on the magnitude. */
 export const ACTIVATION_TABLES: Readonly<Record<Activation, ActivationTable | undefined>> = {

@@ -3,12 +3,13 @@
  * all are whole. A plan, written first, keeps other runs out, and tells the next one what a killed
  * run left behind.
  */
+
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { InputError } from '../errors.js';
-import { type Contents, piecesOf } from '../files/disk.js';
+import { type Contents, piecesOf } from '../files/contents.js';
 import { ifInterrupted } from '../tools/interruption.js';
 import { type Hashes, MANIFEST, manifestText, readManifest } from './manifest.js';
 import { makeMoves, makeMovesUnstoppably } from './moves.js';

@@ -1,4 +1,5 @@
 /** A project's record of its hardware, from which other models are compiled for it. */
+
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
@@ -8,6 +9,7 @@ import { InputError } from '../errors.js';
 import { engineRoom } from '../estimate/device-memory.js';
 import { checkJson, readJson } from '../files/json.js';
 import { hlsForm } from '../hls/design.js';
+import { ACTIVATION_NAMES } from '../numerics/tables.js';
 import type { Files } from '../templates.js';
 
 export const HARDWARE_RECORD = 'hardware.json';
@@ -31,7 +33,7 @@ const recordSchema = z.object({
     accumulatorSlots: size,
     maxDepth: size,
     normWidth: size,
-    activation: z.enum(['relu', 'gelu', 'gelu-tanh', 'silu']).optional(),
+    activation: z.enum(ACTIVATION_NAMES).optional(),
     features: z.object(features as Record<Feature, z.ZodBoolean>),
   }),
   /** The memory that one engine reaches on the project's device, if it names one. */

@@ -1,15 +1,11 @@
 /** The register map for people and for host programs. */
+
 import type { Design } from '../design/design.js';
-import { type Layout, placeFields } from '../isa/layout.js';
-import { CONTROL, type Register, registerMap, STATUS } from '../isa/registers.js';
-import { aligned, markdownTable, snakeCase } from '../listing.js';
+import { type Layout, placeFlags } from '../isa/layout.js';
+import { allRegisters, CONTROL, STATUS } from '../isa/registers.js';
+import { aligned, hex, markdownTable, snakeCase } from '../listing.js';
 import { topModule } from '../rtl/sources.js';
 import { render } from '../templates.js';
-
-const allRegisters = (engines: number): Register[] => Object.values(registerMap(engines)).flat();
-
-const hex = (value: number, digits: number): string =>
-  `0x${value.toString(16).padStart(digits, '0')}`;
 
 export const registerTable = (engines: number): string =>
   markdownTable(
@@ -35,9 +31,7 @@ export function registerHeader(design: Design): string {
     ),
   });
   const masks = (layout: Layout): [string, string, string][] =>
-    placeFields(layout)
-      .filter(({ field }) => field.bits === 1)
-      .map(({ name, offset, field }) => [name, hex(1 << offset, 2), field.doc]);
+    placeFlags(layout).map(({ name, offset, field }) => [name, hex(1 << offset, 2), field.doc]);
 
   return render('templates/project/registers.h.hbs', {
     top: topModule(design),

@@ -1,8 +1,10 @@
 /** Puts generated files into a folder that the user may also work in. */
+
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { InputError } from '../errors.js';
-import { explainDiskError, hashOf, piecesOf, piecesOnDisk } from '../files/disk.js';
+import { hashOf, piecesOf, piecesOnDisk } from '../files/contents.js';
+import { explainDiskError } from '../files/disk-errors.js';
 import type { Files } from '../templates.js';
 import { some } from '../wording.js';
 import { Drafts } from './drafts.js';

@@ -1,6 +1,7 @@
 /** One sequence's attention probabilities, from the float reference, pooled to a size for a page. */
+
 import { loadDetokenizer } from '../host/tokenizer.js';
-import { keptPositions } from '../network/network.js';
+import { countKept, keptPositions } from '../network/network.js';
 import type { Listener } from '../reference/attention.js';
 import type { Problem } from '../workflow/problem.js';
 
@@ -76,7 +77,7 @@ export class AttentionMaps {
     const { layers, heads } = design.shape;
     if (sequence !== this.sequence || !sample(layers, MOST.layers).includes(layer))
       return undefined;
-    const queries = keptPositions(batch.sequences[sequence].keep).length;
+    const queries = countKept(batch.sequences[sequence].keep);
     const open = (keys: number): LayerMaps => ({
       mean: new Grid(queries, keys, MOST.cellsOfMean),
       heads: new Map(

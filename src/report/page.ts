@@ -1,5 +1,5 @@
 /** The report as one HTML page, with no script and nothing to fetch. */
-import { readAsset, renderHtml } from '../templates.js';
+import { packageVersion, readAsset, renderHtml } from '../templates.js';
 import type { Facts } from './facts.js';
 import { accuracyView } from './panels/accuracy.js';
 import { attentionView } from './panels/attention.js';
@@ -36,7 +36,7 @@ export function reportPage(facts: Facts): string {
   });
   return renderHtml(`${FOLDER}/page.html.hbs`, {
     name: facts.design.name,
-    version: JSON.parse(readAsset('package.json')).version,
+    version: packageVersion(),
     style: readAsset(`${FOLDER}/style.css`),
     hasInput: facts.accuracy !== undefined,
     panels,

@@ -1,8 +1,9 @@
 /** Where the estimate's cycles and bytes go: by operation, by cause of idleness and by burst. */
+
 import { planProgram } from '../compiler/program.js';
 import type { Design } from '../design/design.js';
+import { BURST_WORDS, WRITE_BURST_WORDS } from '../design/hardware.js';
 import { estimateTraffic } from '../estimate/cycles.js';
-import { BURST_WORDS, WRITE_BURST_WORDS } from '../estimate/memory-port.js';
 import type { Observer, Transfer, Wait } from '../estimate/observer.js';
 import { neededMacs, type Task } from '../estimate/rates.js';
 import { OPERATIONS, type Operation, type Role, rolesOf } from './operations.js';

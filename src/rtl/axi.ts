@@ -126,3 +126,5 @@ export function topPins(design: Design): (Signal & { readonly pin: string })[] {
     ),
   ];
 }
+
+export const mastersOf = (design: Design): Bus[] => [...engineBuses(design), PROGRAM_BUS];

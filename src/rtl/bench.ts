@@ -1,12 +1,13 @@
 /** The SystemVerilog bench, which Verilator and Icarus both run. Inputs and weights are files. */
+
 import type { Design } from '../design/design.js';
 import type { MemorySystem } from '../design/memory-system.js';
 import { PLACE_BITS } from '../driver/readouts.js';
-import { CONTROL_ADDRESS_BITS, type Register, registerMap } from '../isa/registers.js';
+import { allRegisters, CONTROL_ADDRESS_BITS } from '../isa/registers.js';
 import { aligned, pascalCase } from '../listing.js';
 import { type Files, render } from '../templates.js';
 import { NAME_BYTES, STORED_FORMATS, VECTOR_FILES } from '../vectors/stored.js';
-import { CONTROL_BUS, engineBuses, PROGRAM_BUS, pinName, type Signal } from './axi.js';
+import { CONTROL_BUS, engineBuses, mastersOf, pinName, type Signal } from './axi.js';
 import { emitModules, libraryModules } from './sources.js';
 import { connections, hex, logic } from './syntax.js';
 import { offsetName } from './top-view.js';
@@ -25,7 +26,7 @@ const memorySignals = (design: Design): Signal[] =>
   engineBuses(design)[0].signals.filter(({ name }) => MEMORY_SIGNALS.test(name));
 
 function dutConnections(design: Design): string[] {
-  const masters = [...engineBuses(design), PROGRAM_BUS];
+  const masters = mastersOf(design);
   const [widest] = masters;
   const memoryPins = masters.flatMap((bus, port) =>
     bus.signals.map((signal, index): [string, string] => {
@@ -49,7 +50,7 @@ function dutConnections(design: Design): string[] {
 }
 
 function packageView(design: Design): object {
-  const registers: Register[] = Object.values(registerMap(design.engines)).flat();
+  const registers = allRegisters(design.engines);
   const bitsOf = (name: string): number | undefined =>
     memorySignals(design).find((signal) => signal.name === name)?.bits;
   const offsetOf = (name: string): number =>

@@ -2,7 +2,13 @@
 
 import { FEATURES, type Feature, hasLogSums } from '../design/capacity.js';
 import type { Design } from '../design/design.js';
-import { hardwareOf, LOADER_LEAD, queuesOf } from '../design/hardware.js';
+import {
+  BURST_WORDS,
+  hardwareOf,
+  LOADER_LEAD,
+  queuesOf,
+  WRITE_BURST_WORDS,
+} from '../design/hardware.js';
 import { CHECK_BITS, COMMAND_RECORDS, COMMANDS, HEADER, PIPELINE } from '../isa/commands.js';
 import { flag, type Layout, layoutBits, placeFields, RECORD_BYTES } from '../isa/layout.js';
 import { ADDRESS_BITS, WIDE_LINES } from '../isa/memory.js';
@@ -95,6 +101,7 @@ export function packageView(design: Design): object {
     ...hardware,
     formats,
     queues: queuesOf(design),
+    burstWords: { read: BURST_WORDS, write: WRITE_BURST_WORDS },
     entry: { ...ENTRY, bits: ENTRY.valueBits + ENTRY.slopeBits },
     pack: Number(design.pack),
     busBytes: design.busBits / 8,

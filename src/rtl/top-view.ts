@@ -1,7 +1,9 @@
 /** The top module's ports and wiring, and its register file. */
+
 import type { Design } from '../design/design.js';
 import { layoutBits } from '../isa/layout.js';
 import {
+  allRegisters,
   CONTROL_ADDRESS_BITS,
   COUNTERS,
   type Register,
@@ -99,9 +101,8 @@ export function topView(design: Design): object {
 export const offsetName = ({ name }: Pick<Register, 'name'>): string => `${pascalCase(name)}Offset`;
 
 export function offsetDeclarations(engines: number): string[] {
-  const { protocol, arguments: inputs, reports } = registerMap(engines);
   return aligned(
-    [...protocol, ...inputs, ...reports].map((register) => [
+    allRegisters(engines).map((register) => [
       `localparam ${logic(CONTROL_ADDRESS_BITS)} ${offsetName(register)}`,
       `= ${hex(CONTROL_ADDRESS_BITS, register.offset)};`,
       ` // ${register.doc}`,

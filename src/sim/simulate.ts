@@ -1,11 +1,12 @@
 /** Builds a project's bench, or finds it built, and runs it on some vectors. */
+
 import fs from 'node:fs';
 import { join, resolve } from 'node:path';
 import { execa } from 'execa';
 import type { Design } from '../design/design.js';
 import type { WideResults } from '../driver/driver.js';
 import { ToolError } from '../errors.js';
-import { draftPath, writeFiles } from '../files/disk.js';
+import { draftPath, writeFiles } from '../files/writing.js';
 import type { Progress } from '../progress.js';
 import type { Files } from '../templates.js';
 import { cachedBuild, inScratchFolder } from '../tools/cache.js';

@@ -1,7 +1,9 @@
 /** Every key of a spec, with its limits and defaults. */
+
 import { z } from 'zod';
 import { LIMITS } from '../limits.js';
 import { FRACTION_BITS } from '../numerics/formats.js';
+import { ACTIVATION_NAMES } from '../numerics/tables.js';
 import { DEVICE_KEYS, device } from './device-schema.js';
 import { choice, flag, oneOrList, powerOfTwo, real, section, text, whole } from './fields.js';
 import { RESERVED_WORDS } from './reserved-words.js';
@@ -92,7 +94,7 @@ const BLOCK_KEYS = {
   kind: kind.transform(() => 'block' as const),
   ffn: whole(1, LIMITS.ffn).default(2048),
   layers: layers.default(1),
-  activation: choice(['relu', 'gelu', 'gelu-tanh', 'silu']).default('relu'),
+  activation: choice(ACTIVATION_NAMES).default('relu'),
   normFirst: flag.default(false),
   normEps: real(0, 1).default(1e-5),
   finalNorm: flag.default(false),

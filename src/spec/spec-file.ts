@@ -1,10 +1,11 @@
 /** Writes spec files: a new one with comments, or new hardware into the user's own. */
+
 import fs from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { Document, isMap, isScalar, parse } from 'yaml';
 import { InputError } from '../errors.js';
-import { writeAtomically } from '../files/disk.js';
 import { readLooseText } from '../files/text.js';
+import { writeAtomically } from '../files/writing.js';
 import { LIMITS } from '../limits.js';
 import { meaningOf } from './meanings.js';
 import { readSpecDocument } from './spec.js';

@@ -4,7 +4,7 @@ import { dirname, resolve } from 'node:path';
 import { type Document, LineCounter, parseDocument } from 'yaml';
 import type { ZodError } from 'zod';
 import { InputError } from '../errors.js';
-import { expandHome } from '../files/disk.js';
+import { expandHome } from '../files/reading.js';
 import { readLooseText } from '../files/text.js';
 import { LIMITS } from '../limits.js';
 import { closest, problemsIn, show } from '../wording.js';

@@ -1,9 +1,10 @@
 /** Open synthesis with Yosys, and on an ECP5, place and route with nextpnr. */
+
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Design } from '../design/design.js';
 import { type Resources, shortages } from '../design/resources.js';
-import { writeFiles } from '../files/disk.js';
+import { writeFiles } from '../files/writing.js';
 import type { Progress } from '../progress.js';
 import { rtlSources, topModule } from '../rtl/sources.js';
 import { inScratchFolder } from '../tools/cache.js';

@@ -1,16 +1,11 @@
 /** Builds are kept by the hash of their sources, so that new weights or inputs rebuild nothing. */
+
 import fs from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import {
-  commitDraft,
-  draftPath,
-  explainDiskError,
-  hashOf,
-  piecesOf,
-  removeAbandonedDrafts,
-  writeFiles,
-} from '../files/disk.js';
+import { hashOf, piecesOf } from '../files/contents.js';
+import { explainDiskError } from '../files/disk-errors.js';
+import { commitDraft, draftPath, removeAbandonedDrafts, writeFiles } from '../files/writing.js';
 import type { Files } from '../templates.js';
 import { ifInterrupted } from './interruption.js';
 

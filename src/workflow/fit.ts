@@ -1,7 +1,8 @@
 /** Whether a design's logic fits its device, by estimate, and what would if it does not. */
+
 import { type Design, resolveDesign } from '../design/design.js';
 import { diesOf } from '../design/resources.js';
-import { InputError } from '../errors.js';
+import { unlessRefused } from '../errors.js';
 import { isOver, isTight, type Load, placeOnDies, shareOf } from '../estimate/placement.js';
 import type { Device } from '../spec/devices.js';
 import type { HardwareSpec } from '../spec/spec.js';
@@ -57,12 +58,7 @@ function resized(design: Design, size: Size): Design | undefined {
   const { name, shape, fractionBits, weightFormat, device, clockMHz, pack, busBits } = design;
   const numerics = { fractionBits, weights: weightFormat.fp4 ? 'fp4' : 'int8' } as const;
   const spec = { name, numerics, hardware: { device, clockMHz, pack, busBits, ...size } };
-  try {
-    return resolveDesign(spec, shape);
-  } catch (error) {
-    if (error instanceof InputError) return undefined;
-    throw error;
-  }
+  return unlessRefused(() => resolveDesign(spec, shape));
 }
 
 function wayOut(design: Design): string {

@@ -1,15 +1,16 @@
 /** Fits a model to hardware that was generated earlier, or says why it does not fit. */
+
 import { type Capacity, FEATURES, type Feature } from '../design/capacity.js';
 import { type Design, longestLoop, resolveDesign } from '../design/design.js';
 import { indexBits } from '../design/hardware.js';
 import { InputError } from '../errors.js';
 import { imageSizes } from '../estimate/device-memory.js';
-import { describeBytes } from '../files/disk.js';
 import type { Shape } from '../network/network.js';
 import { openModel } from '../network/open.js';
 import type { Progress } from '../progress.js';
 import { type HardwareRecord, readHardwareRecord } from '../project/hardware-record.js';
 import type { Spec } from '../spec/spec.js';
+import { describeBytes } from '../wording.js';
 import type { OpenDesign } from './problem.js';
 
 /** Keys that change the results or the images, where the spec contradicts the hardware. */

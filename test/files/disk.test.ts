@@ -1,9 +1,10 @@
 /** Writes that fail, and runs that share a cache. */
+
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { afterEach, expect, test, vi } from 'vitest';
-import { draftPath, writeAtomically } from '../../src/files/disk.js';
+import { draftPath, writeAtomically } from '../../src/files/writing.js';
 import { cachedBuild } from '../../src/tools/cache.js';
 import { refusal, scratchFile, scratchFolder } from '../support/checkpoint-runs.js';
 import { inPackage, specFile } from '../support/cli.js';

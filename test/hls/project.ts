@@ -1,4 +1,5 @@
 /** Seeded attention problems, and generated projects to run them in. */
+
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
@@ -7,7 +8,7 @@ import { execa } from 'execa';
 import { afterAll, expect } from 'vitest';
 import type { Design } from '../../src/design/design.js';
 import type { WideResults } from '../../src/driver/driver.js';
-import { writeFiles } from '../../src/files/disk.js';
+import { writeFiles } from '../../src/files/writing.js';
 import type { HlsDesign } from '../../src/hls/design.js';
 import { hlsForm } from '../../src/hls/design.js';
 import { programmableSources } from '../../src/hls/programmable-sources.js';

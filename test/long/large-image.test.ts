@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readRange } from '../../src/files/disk.js';
+import { readRange } from '../../src/files/reading.js';
 import { elementCount } from '../../src/files/tensor.js';
 import { randomSequence } from '../../src/network/random.js';
 import { expectClose, readAll, scratchFolder } from '../support/checkpoint-runs.js';

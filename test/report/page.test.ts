@@ -1,11 +1,12 @@
 /** The page as Chromium shows it. */
+
 import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Browser, Page } from 'playwright-core';
 import { PNG } from 'pngjs';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { writeAtomically } from '../../src/files/disk.js';
+import { writeAtomically } from '../../src/files/writing.js';
 import { gatherFacts, type ReportOptions } from '../../src/report/gather.js';
 import { reportPage } from '../../src/report/page.js';
 import { parseSpec } from '../../src/spec/spec.js';

@@ -1,7 +1,7 @@
 import { utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { writeAtomically, writeFiles } from '../../src/files/disk.js';
+import { writeAtomically, writeFiles } from '../../src/files/writing.js';
 import { hardwareRecord } from '../../src/project/hardware-record.js';
 import { readVendorReports } from '../../src/report/vendor-reports.js';
 import { refusal, scratchFolder } from '../support/checkpoint-runs.js';

@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { describe, expect, it } from 'vitest';
-import { writeFiles } from '../../src/files/disk.js';
+import { writeFiles } from '../../src/files/writing.js';
 import { CONTROL, registerMap, STATUS } from '../../src/isa/registers.js';
 import { rtlSources, topModule } from '../../src/rtl/sources.js';
 import { makeGolden } from '../../src/workflow/golden.js';

@@ -1,6 +1,6 @@
 import { execa } from 'execa';
 import { describe, expect, it } from 'vitest';
-import { writeFiles } from '../../src/files/disk.js';
+import { writeFiles } from '../../src/files/writing.js';
 import { rtlSources } from '../../src/rtl/sources.js';
 import { readAsset } from '../../src/templates.js';
 import { scratchFolder } from '../support/checkpoint-runs.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { describe, expect, it } from 'vitest';
-import { writeFiles } from '../../src/files/disk.js';
+import { writeFiles } from '../../src/files/writing.js';
 import { rtlSources } from '../../src/rtl/sources.js';
 import { scratchFolder } from '../support/checkpoint-runs.js';
 import { tinyDecoder } from '../support/decoders.js';

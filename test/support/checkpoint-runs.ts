@@ -1,13 +1,14 @@
 /** Shorthands for the tests of specs, files, checkpoints, host steps and the reference. */
+
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
 import { InputError } from '../../src/errors.js';
-import { writeAtomically } from '../../src/files/disk.js';
 import type { Tensor } from '../../src/files/tensor.js';
 import { openTensors } from '../../src/files/tensor-files.js';
+import { writeAtomically } from '../../src/files/writing.js';
 import { type InputRequest, prepareInputs } from '../../src/host/inputs.js';
 import { collectOutputs } from '../../src/host/outputs.js';
 import { type Model, openModel } from '../../src/network/open.js';

@@ -1,8 +1,9 @@
 /** Tiny checkpoints with seeded weights, laid out as transformers' `save_pretrained` lays them. */
+
 import { join } from 'node:path';
-import { writeAtomically } from '../../src/files/disk.js';
 import type { Tensor } from '../../src/files/tensor.js';
 import { writeTensors } from '../../src/files/tensor-files.js';
+import { writeAtomically } from '../../src/files/writing.js';
 import { seededWeights } from '../../src/network/weights.js';
 
 export type TinyFamily = 'bert' | 'roberta' | 'distilbert' | 'vit';

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, it, vi } from 'vitest';
 import { ToolError } from '../../src/errors.js';
-import { writeFiles } from '../../src/files/disk.js';
+import { writeFiles } from '../../src/files/writing.js';
 import { findYosys } from '../../src/synth/yosys.js';
 import { scratchFolder } from '../support/checkpoint-runs.js';
 

@@ -1,16 +1,17 @@
 /** One model's folder in the Hugging Face cache, laid out so that Python shares it with us. */
+
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { InputError } from '../../errors.js';
+import { readText } from '../../files/text.js';
 import {
   commitDraft,
   draftPath,
   removeAbandonedDrafts,
   writeAtomically,
-} from '../../files/disk.js';
-import { readText } from '../../files/text.js';
+} from '../../files/writing.js';
 import { ifInterrupted } from '../../tools/interruption.js';
 
 export const isCommit = (text: string): boolean => /^[0-9a-f]{40}$/.test(text);

@@ -1,8 +1,11 @@
 /** A model on the Hugging Face hub: from the cache, or else downloaded into it. */
+
 import { existsSync } from 'node:fs';
 import { InputError } from '../../errors.js';
-import { describeBytes, explainDiskError, isBrokenLink, isDiskError } from '../../files/disk.js';
+import { explainDiskError, isDiskError } from '../../files/disk-errors.js';
+import { isBrokenLink } from '../../files/reading.js';
 import { meter, type Progress } from '../../progress.js';
+import { describeBytes } from '../../wording.js';
 import { checkStaysInside, type Repository } from '../repository.js';
 import { isCommit, ModelCache } from './cache.js';
 import { describeFile, type FileFacts, fetchFile, networkCause, Unreachable } from './request.js';

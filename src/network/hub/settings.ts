@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { InputError } from '../../errors.js';
-import { expandHome } from '../../files/disk.js';
+import { expandHome } from '../../files/reading.js';
 import { readText } from '../../files/text.js';
 
 export interface HubSettings {

@@ -1,6 +1,7 @@
 /** The sizes in the block diagram. */
+
 import { type Buffer, hardwareOf } from '../../design/hardware.js';
-import { sustainedRate } from '../../estimate/memory-port.js';
+import { sustainedRate } from '../../design/memory-system.js';
 import { USUAL_DEVICE } from '../../spec/devices.js';
 import { plural } from '../../wording.js';
 import type { Facts } from '../facts.js';

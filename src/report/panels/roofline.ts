@@ -1,6 +1,7 @@
 /** Each operation against the roofs of the arrays and the memory, as a chart and as a table. */
+
 import type { Design } from '../../design/design.js';
-import { sustainedRate } from '../../estimate/memory-port.js';
+import { sustainedRate } from '../../design/memory-system.js';
 import type { Facts } from '../facts.js';
 import { byteRate, bytes, figure, large, operationRate, percent, slug, whole } from '../figures.js';
 import { OPERATIONS } from '../operations.js';

@@ -2,7 +2,7 @@
 
 import { fitsDeviceMemory } from '../../estimate/device-memory.js';
 import type { Performance } from '../../estimate/rates.js';
-import { keptPositions } from '../../network/network.js';
+import { countTokens } from '../../network/network.js';
 import { describeShape } from '../../project/project.js';
 import { plural } from '../../wording.js';
 import { fitOf, misfit, tightFit } from '../../workflow/fit.js';
@@ -20,7 +20,7 @@ interface Headline {
 
 function describeWork({ tasks }: Facts): string {
   const prompts = tasks.flatMap(({ batch }) => batch).filter(({ past }) => !past);
-  const tokens = prompts.reduce((sum, { keep }) => sum + keptPositions(keep).length, 0);
+  const tokens = countTokens(prompts);
   const steps = tasks.filter(({ batch }) => batch[0].past).length;
   const then = steps > 0 ? `, then ${plural(steps, 'step')} of decoding` : '';
   return `${plural(tokens, 'token')} in ${plural(prompts.length, 'sequence')}${then}`;

@@ -95,12 +95,13 @@ module attnforge_engine (
   );
 
   attnforge_axi_reader #(
-    .LineBytes(Rows),
-    .BusBytes (BusBytes),
-    .BeatLines(attnforge_pkg::Stack),
-    .TagBits  (attnforge_pkg::TargetBits),
-    .FifoWords(attnforge_pkg::ReadWords),
-    .Runs     (attnforge_pkg::ReadRuns)
+    .LineBytes (Rows),
+    .BusBytes  (BusBytes),
+    .BeatLines (attnforge_pkg::Stack),
+    .TagBits   (attnforge_pkg::TargetBits),
+    .BurstWords(attnforge_pkg::ReadBurstWords),
+    .FifoWords (attnforge_pkg::ReadWords),
+    .Runs      (attnforge_pkg::ReadRuns)
   ) u_reader (
     .clk_i,
     .rst_i          (rst_q),
@@ -281,7 +282,11 @@ module attnforge_engine (
 
   // The slack covers the lines that are in the vector pipeline when the controller hears of it.
   attnforge_axi_writer #(
-    .LineBytes(Rows), .BusBytes(BusBytes), .FifoLines(attnforge_pkg::WriteLines), .Slack(64)
+    .LineBytes (Rows),
+    .BusBytes  (BusBytes),
+    .BurstWords(attnforge_pkg::WriteBurstWords),
+    .FifoLines (attnforge_pkg::WriteLines),
+    .Slack     (64)
   ) u_writer (
     .clk_i,
     .rst_i    (rst_q),

@@ -1,6 +1,7 @@
 /** Streams values through one pipelined module in Icarus, a set of inputs each cycle. */
+
 import { execa } from 'execa';
-import { writeFiles } from '../../../src/files/disk.js';
+import { writeFiles } from '../../../src/files/writing.js';
 import type { Files } from '../../../src/templates.js';
 import { inScratchFolder } from '../../../src/tools/cache.js';
 
