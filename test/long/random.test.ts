@@ -1,6 +1,7 @@
 /** 300 random specs, in rounds that each have a seed. SEED and ROUNDS choose others. */
+
 import { afterAll, it, vi } from 'vitest';
-import { type Outcome, runCampaign } from '../support/campaign.js';
+import { checkCase, type Outcome, runCampaign } from '../support/campaign.js';
 
 const { SEED = 1, ROUNDS = 30 } = process.env;
 const ROUND = 10;
@@ -12,7 +13,7 @@ vi.stubEnv('OPTIMISE', 'OPT_FAST=-O0 OPT_GLOBAL=-O0 VM_PARALLEL_BUILDS=0');
 
 it.for(seeds)('gives right hardware for ten random specs of seed %i', async (seed) => {
   const round: Outcome[] = [];
-  await runCampaign(seed, ROUND, (outcome) => round.push(outcome));
+  await runCampaign(seed, ROUND, async (one) => round.push(await checkCase(one)));
   outcomes.push(...round);
   console.error(JSON.stringify(round));
 });

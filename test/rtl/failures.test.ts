@@ -80,6 +80,14 @@ describe.each(['verilator', 'icarus'] as const)('the bench on %s', (simulator) =
     expect((await verdictOf(golden.vectors, { stall: 100 })).fault).toContain('HANG');
   });
 
+  it.each([
+    ["queued_q != '0 || word_valid", 'word_valid', 'idle with work left'],
+    ['&& (closing || |complete_q', "&& (1'b1 || |complete_q", 'a burst waits for its data'],
+  ])('fails on a writer with %s as %s', async (from, to, fault) => {
+    const sources = edited(project, [['rtl/attnforge_axi_writer.sv', from, to]]);
+    expect((await verdictOf(golden.vectors, { sources })).fault).toContain(fault);
+  });
+
   it('finds the first command whose result differs', async () => {
     const value = planProgram(problem.design).placements.find(
       ({ label }) => label === 'layer 0 value',

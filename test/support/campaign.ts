@@ -58,14 +58,17 @@ export async function checkCase(one: Case): Promise<Outcome> {
   return { fp4: problem.design.weightFormat.fp4, floatError: error, estimateError };
 }
 
-export async function runCampaign(seed: number, count: number, hear?: (outcome: Outcome) => void) {
+export async function runCampaign(
+  seed: number,
+  count: number,
+  check: (one: Case) => Promise<unknown> = checkCase,
+) {
   const property = fc.asyncProperty(randomCases, async (one) => {
     // Shrinking takes a build for each step, so a failure is told at once.
-    const outcome = await checkCase(one).catch((error) => {
+    await check(one).catch((error) => {
       console.error(`${error.message}\n${JSON.stringify(one)}`);
       throw error;
     });
-    hear?.(outcome);
   });
   const details = await fc.check(property, { seed, numRuns: count });
   if (!details.failed) return;

@@ -8,8 +8,9 @@ import { decoderProblem, greedy, tinyDecoder } from './decoders.js';
 import { formProblem, type Mask } from './forms.js';
 
 // A failure shrinks towards the first of each list, and the least of each range.
-const pick = fc.constantFrom;
 const from = (min: number, max: number) => fc.noBias(fc.integer({ min, max }));
+const pick = <const T extends unknown[]>(...values: T): fc.Arbitrary<T[number]> =>
+  from(0, values.length - 1).map((index) => values[index]);
 const yes = fc.noBias(fc.boolean());
 const sometimes = <T>(value: fc.Arbitrary<T>, oneIn = 3) =>
   fc.oneof(

@@ -219,6 +219,16 @@ module demo_tb;
     .digest   (digests[0*DigestBits+:DigestBits])
   );
 
+  demo_tb_writer_checker u_writer_checker0 (
+    .clk,
+    .rst_n,
+    .busy      (dut.u_engine0.u_writer.busy_o),
+    .line_valid(dut.u_engine0.u_writer.line_valid),
+    .awvalid   (awvalid[0]),
+    .wvalid    (wvalid[0]),
+    .wlast     (wlast[0])
+  );
+
   demo_tb_digest #(.Engine(1)) u_digest1 (
     .clk,
     .in_earnest,
@@ -228,6 +238,16 @@ module demo_tb;
     .block_tag(dut.u_engine1.block_tag),
     .block    (dut.u_engine1.block),
     .digest   (digests[1*DigestBits+:DigestBits])
+  );
+
+  demo_tb_writer_checker u_writer_checker1 (
+    .clk,
+    .rst_n,
+    .busy      (dut.u_engine1.u_writer.busy_o),
+    .line_valid(dut.u_engine1.u_writer.line_valid),
+    .awvalid   (awvalid[1]),
+    .wvalid    (wvalid[1]),
+    .wlast     (wlast[1])
   );
 
   demo_tb_trace u_trace (.clk, .in_earnest, .command_done(dut.command_done), .digests);

@@ -10,4 +10,5 @@ tb/rtl/demo_tb_scoreboard.sv
 tb/rtl/demo_tb_storage.sv
 tb/rtl/demo_tb_trace.sv
 tb/rtl/demo_tb_watchdog.sv
+tb/rtl/demo_tb_writer_checker.sv
 tb/rtl/demo_tb.sv
