@@ -26,6 +26,7 @@ package demo_pkg;
   localparam bit HasRowTotals     = 1'b0;  // the sum of a row, for the backward pass
   localparam bit HasLogSums    = HasProbabilities || HasLogFeatures;
   localparam bit HasWideBuffer = 1'b1;
+  localparam bit HasHadamard   = 1'b0;  // a program that uses it inverts the signature
 
   // A product's weights: their form, the lines that arrive together, and the columns in those
   localparam bit Fp4        = 1'b0;
@@ -86,6 +87,7 @@ package demo_pkg;
   localparam int RotationFractionBits = 16;
   localparam int FoldMantissa         = 65536;
   localparam int FoldExcess           = 10;
+  localparam int HadamardExponent     = 1;
   localparam logic [FactorShiftBits+FactorBits-1:0] Log2E = {6'd16, 18'd94548};
 
   // The norm
@@ -127,11 +129,12 @@ package demo_pkg;
   localparam logic [1:0] CombineMultiply = 2'd2;
   localparam logic [1:0] CombineRotate   = 2'd3;
 
-  localparam logic [2:0] GatherNone    = 3'd0;
-  localparam logic [2:0] GatherMoments = 3'd1;
-  localparam logic [2:0] GatherPeak    = 3'd2;
-  localparam logic [2:0] GatherFactors = 3'd3;
-  localparam logic [2:0] GatherSum     = 3'd4;
+  localparam logic [2:0] GatherNone     = 3'd0;
+  localparam logic [2:0] GatherMoments  = 3'd1;
+  localparam logic [2:0] GatherPeak     = 3'd2;
+  localparam logic [2:0] GatherFactors  = 3'd3;
+  localparam logic [2:0] GatherSum      = 3'd4;
+  localparam logic [2:0] GatherHadamard = 3'd5;
 
   localparam logic [1:0] StoreNone    = 2'd0;
   localparam logic [1:0] StoreWide    = 2'd1;
@@ -474,7 +477,7 @@ typedef struct packed {
   logic [51:0] norm_epsilon;  // normWidth^2 * eps, in squared wide units
   logic [15:0] norm_width;    // Values in a normalised row
   logic [31:0] work_lines;    // Lines of work memory that may be written
-  logic [31:0] signature;     // The hardware that this program was compiled for
+  logic [31:0] signature;     // The hardware that this program is for; inverted if it uses `hadamard`
   logic [2:0]  opcode;        // Which command this is
 } demo_setup_t;
 
@@ -492,7 +495,7 @@ typedef struct packed {
   logic        to_blocks;     // Write the block buffer
   logic [15:0] wide_column;   // First column written there
   logic        to_wide;       // Write the wide buffer
-  logic [2:0]  gather;        // Row statistics to keep for a later map, or rounding to factors
+  logic [2:0]  gather;        // Row statistics to keep for a later map, or another way to round
   logic [15:0] wide_source;   // First column read there
   logic [1:0]  combine;       // What to do with the wide buffer
   logic [31:0] operands;      // Biases, or gamma and beta, in the weights
@@ -513,7 +516,7 @@ typedef struct packed {
   logic        to_blocks;      // Write the block buffer
   logic [15:0] wide_column;    // First column written there
   logic        to_wide;        // Write the wide buffer
-  logic [2:0]  gather;         // Row statistics to keep for a later map, or rounding to factors
+  logic [2:0]  gather;         // Row statistics to keep for a later map, or another way to round
   logic [15:0] wide_source;    // First column read there
   logic [1:0]  combine;        // What to do with the wide buffer
   logic [31:0] operands;       // Biases, or gamma and beta, in the weights
@@ -533,7 +536,7 @@ typedef struct packed {
   logic        to_blocks;       // Write the block buffer
   logic [15:0] wide_column;     // First column written there
   logic        to_wide;         // Write the wide buffer
-  logic [2:0]  gather;          // Row statistics to keep for a later map, or rounding to factors
+  logic [2:0]  gather;          // Row statistics to keep for a later map, or another way to round
   logic [15:0] wide_source;     // First column read there
   logic [1:0]  combine;         // What to do with the wide buffer
   logic [31:0] operands;        // Biases, or gamma and beta, in the weights

@@ -2,7 +2,8 @@
 // never stalls. One job runs at a time, so job_i holds still until done_o.
 //
 // tag_i names a token. In cycles after it: result_i, stored_i, norm_i and the operands arrive at 3;
-// the lanes finish at 21 and the softmax at 22; a block follows from there, or after narrowing.
+// the lanes finish at 21 and the softmax at 22; a block follows from there, or after narrowing,
+// which a Hadamard transform puts off by 2.
 module demo_vector_unit (
   input  logic                clk_i,
   input  logic                rst_i,
@@ -32,15 +33,16 @@ module demo_vector_unit (
   localparam int ShiftBits    = demo_pkg::FactorShiftBits;
   localparam int TagBits      = demo_pkg::TagBits;
 
-  logic moments_q, factors_q, exp, mix;
+  logic moments_q, factors_q, hadamard_q, exp, mix;
   demo_tag_t entering, summed, computed, weighed, finished, narrowed;
 
   assign exp = demo_pkg::HasProbabilities && job_i.exp;
   assign mix = demo_pkg::HasMix && job_i.mix;
 
   always_ff @(posedge clk_i) begin
-    moments_q <= demo_pkg::HasNorm && job_i.gather == demo_pkg::GatherMoments;
-    factors_q <= demo_pkg::HasFactors && job_i.gather == demo_pkg::GatherFactors;
+    moments_q  <= demo_pkg::HasNorm && job_i.gather == demo_pkg::GatherMoments;
+    factors_q  <= demo_pkg::HasFactors && job_i.gather == demo_pkg::GatherFactors;
+    hadamard_q <= demo_pkg::HasHadamard && job_i.gather == demo_pkg::GatherHadamard;
   end
 
   demo_pipe #(.Width(TagBits), .Depth(3)) u_to_entering (
@@ -176,6 +178,24 @@ module demo_vector_unit (
   logic [ShiftBits-1:0] factor_shift;
   logic [4:0] shift;
   logic too_large;
+  demo_tag_t unrounded;
+  demo_row_t unrounded_row;
+
+  if (demo_pkg::HasHadamard) begin : g_hadamard
+    demo_tag_t transformed;
+    demo_row_t transformed_row;
+
+    demo_hadamard u_hadamard (.clk_i, .row_i(values), .row_o(transformed_row));
+    demo_pipe #(.Width(TagBits), .Depth(2)) u_to_transformed (
+      .clk_i, .rst_i, .tag_i(computed), .tag_o(transformed)
+    );
+
+    assign unrounded     = hadamard_q ? transformed : finished;
+    assign unrounded_row = hadamard_q ? transformed_row : row;
+  end else begin : g_no_hadamard
+    assign unrounded     = finished;
+    assign unrounded_row = row;
+  end
 
   demo_narrow u_narrow (
     .clk_i,
@@ -184,14 +204,15 @@ module demo_vector_unit (
     .gather_peak_i(job_i.gather == demo_pkg::GatherPeak),
     .restart_i    (job_i.restart),
     .share_i      (job_i.share_exponent),
-    .tag_i        (demo_pkg::only_if(!job_i.softmax, finished)),
-    .row_i        (row),
+    .tag_i        (demo_pkg::only_if(!job_i.softmax, unrounded)),
+    .row_i        (unrounded_row),
     .tag_o        (narrowed),
     .mantissas_o  (long_mantissas),
     .shift_o      (shift)
   );
 
-  assign exponent     = 8'(shift) - 8'(FractionBits) - (mix ? 8'(demo_pkg::FoldExcess) : '0);
+  assign exponent     = 8'(shift) - 8'(FractionBits) - (mix ? 8'(demo_pkg::FoldExcess) : '0)
+                      + (hadamard_q ? 8'(demo_pkg::HadamardExponent) : '0);
   assign factor_shift = ShiftBits'(exp ? demo_pkg::NormalisedFractionBits : FractionBits)
                       - ShiftBits'(shift);
   assign too_large    = factor_shift[ShiftBits-1];

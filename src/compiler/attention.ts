@@ -7,6 +7,7 @@ import {
   at,
   type ProgramBuilder,
   type Projection,
+  rounding,
   type Sinks,
   toBlocks,
   toWide,
@@ -33,7 +34,7 @@ export class AttentionCompiler {
     if (form === 'low-rank') {
       this.writeAsValues(key, keys);
     } else {
-      const sinks: Sinks = { ...this.rotation, store: 'blocks', ...at(keys) };
+      const sinks: Sinks = { ...this.forScores, store: 'blocks', ...at(keys) };
       this.builder.product(key, geometry.blockBuffer.hidden, sinks);
     }
     this.writeAsValues(this.projection(layer, 'value', geometry.values), values);
@@ -44,21 +45,25 @@ export class AttentionCompiler {
     const { blockBuffer, headBlocks } = geometry;
     const query = { ...this.projection(layer, 'query', geometry.queries), gain: queryGain(shape) };
     this.builder.product(query, blockBuffer.hidden, {
-      ...this.rotation,
+      ...this.forScores,
       ...toBlocks(blockBuffer.query),
     });
     this.forms.attend(layer, (head) => ({ resultColumn: blockBuffer.context + head * headBlocks }));
     const output = {
       ...this.projection(layer, 'output', geometry.hidden),
       input: geometry.context,
+      hadamard: false,
     };
     this.builder.product(output, blockBuffer.context, sinks);
   }
 
-  private get rotation(): Sinks {
-    const { shape, geometry } = this.design;
-    if (!shape.attention.rotary) return {};
+  /** What is done to Q and K alike. */
+  private get forScores(): Sinks {
+    const { shape, geometry, hadamard } = this.design;
+    const rounded = rounding(hadamard && shape.attention.form === 'softmax');
+    if (!shape.attention.rotary) return rounded;
     return {
+      ...rounded,
       combine: 'rotate',
       wideSource: geometry.wideBuffer.rotations,
       period: geometry.headBlocks,
@@ -95,6 +100,7 @@ export class AttentionCompiler {
       find: (network) => network.layers[layer][role],
       input: this.design.geometry.hidden,
       output,
+      hadamard: this.design.hadamard,
     };
   }
 }

@@ -20,6 +20,8 @@ export interface Projection {
   /** Folded into the weights and the bias. */
   readonly gain?: number;
   readonly dropsBias?: boolean;
+  /** Its input has had a Hadamard transform, so its weights need one too. */
+  readonly hadamard?: boolean;
 }
 
 interface Extent {
@@ -52,6 +54,9 @@ export type Sinks = Options<'product'> & Options<'map'>;
 export const toWide = (wideColumn: number): Sinks => ({ toWide: true, wideColumn });
 export const toBlocks = (blockColumn: number): Sinks => ({ toBlocks: true, blockColumn });
 export const addWide = (wideSource: number): Sinks => ({ combine: 'add', wideSource });
+
+/** How to round the blocks of a product whose other side is rounded likewise. */
+export const rounding = (hadamard: boolean): Sinks => (hadamard ? { gather: 'hadamard' } : {});
 
 export const addressOf = ({ address, stride }: Region, column: number): number =>
   address + column * stride;

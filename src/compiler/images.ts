@@ -53,11 +53,12 @@ function writeLinear(
   segments: readonly LineMemory[],
 ): void {
   const { engines, rows, weightFormat } = design;
-  const { label, input, gain, stream } = placement;
+  const { label, input, gain, hadamard, stream } = placement;
   const lanes = lanesOf(design, placement.output, placement.firstColumn, stream.columns);
   if (lanes.length === 0) return;
   const linear = roundLinear(design, label, found(placement.find, network, label), {
     gain,
+    hadamard,
     quantise: weightFormat.fp4 ? quantiseFp4 : undefined,
     first: lanes[0].index,
     end: lanes[lanes.length - 1].index + 1,

@@ -1,5 +1,5 @@
 /** Plans a design's program. It depends on shapes alone; `images.ts` fills in the weights. */
-import type { Design } from '../design/design.js';
+import { type Design, programSignature } from '../design/design.js';
 import type { Command } from '../isa/commands.js';
 import { normConstants } from '../numerics/norm.js';
 import { AttentionCompiler } from './attention.js';
@@ -43,7 +43,8 @@ function compileBareAttention(
 }
 
 export function planProgram(design: Design): Program {
-  const { shape, fractionBits, signature } = design;
+  const { shape, fractionBits } = design;
+  const signature = programSignature(design);
   const { block } = shape;
   const work = layOutWork(design);
   const builder = new ProgramBuilder(design);

@@ -1,9 +1,11 @@
 /** Rounds a linear layer to blocks and wide biases, for the RTL's images and the kernel's alike. */
+
 import type { Design } from '../design/design.js';
 import { InputError } from '../errors.js';
 import type { Linear } from '../network/network.js';
 import { quantiseWeights } from '../numerics/blocks.js';
 import { WEIGHT_EXPONENT } from '../numerics/formats.js';
+import { hadamardWeights } from '../numerics/hadamard.js';
 import { slabRowsOf } from './slabs.js';
 import { toWideChecked } from './wide-range.js';
 
@@ -17,6 +19,7 @@ export interface RoundedLinear {
 interface Rounding {
   /** Folded into the weights and the bias. */
   readonly gain?: number;
+  readonly hadamard?: boolean;
   readonly quantise?: typeof quantiseWeights;
   /** The outputs that will be asked for, if not all. */
   readonly first?: number;
@@ -27,7 +30,7 @@ export function roundLinear(
   { rows, fractionBits }: Pick<Design, 'rows' | 'fractionBits'>,
   label: string,
   linear: Linear,
-  { gain = 1, quantise = quantiseWeights, first = 0, end = linear.outputs }: Rounding,
+  { gain = 1, hadamard, quantise = quantiseWeights, first = 0, end = linear.outputs }: Rounding,
 ): RoundedLinear {
   const slabRows = slabRowsOf(linear);
   const bias = linear.bias();
@@ -50,6 +53,7 @@ export function roundLinear(
       for (let row = 0; row < rows; row++) {
         values[row] = output < 0 || inputs[row] < 0 ? 0 : weight[start + inputs[row]] * gain;
       }
+      if (hadamard) hadamardWeights(values);
       const exponent = quantise(values, mantissas);
       if (exponent <= WEIGHT_EXPONENT.most) return exponent;
       throw new InputError(

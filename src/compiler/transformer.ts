@@ -9,6 +9,7 @@ import {
   type Finder,
   type ProgramBuilder,
   type Projection,
+  rounding,
   type Sinks,
   toBlocks,
   toWide,
@@ -30,7 +31,7 @@ export class TransformerCompiler {
     private readonly work: WorkLayout,
   ) {
     this.residual = toWide(design.geometry.wideBuffer.residual);
-    this.hidden = toBlocks(design.geometry.blockBuffer.hidden);
+    this.hidden = { ...toBlocks(design.geometry.blockBuffer.hidden), ...rounding(design.hadamard) };
   }
 
   compile(): void {
@@ -139,6 +140,7 @@ export class TransformerCompiler {
 
   private feedForward(layer: number, sinks: Sinks): void {
     const { builder } = this;
+    const { hadamard } = this.design;
     const { hidden, ffn, gateColumns, blockBuffer, wideBuffer } = this.design.geometry;
     const projection = (
       role: 'gate' | 'up' | 'down',
@@ -149,24 +151,28 @@ export class TransformerCompiler {
       find: (network) => network.layers[layer].block?.[role],
       input,
       output,
+      hadamard,
     });
     const up = projection('up', hidden, ffn);
+    const inner = (column: number): Sinks => ({
+      ...toBlocks(blockBuffer.ffn + column),
+      ...rounding(hadamard),
+    });
     if (!this.block.gated) {
-      builder.product(up, blockBuffer.hidden, { activate: true, ...toBlocks(blockBuffer.ffn) });
+      builder.product(up, blockBuffer.hidden, { activate: true, ...inner(0) });
     }
     // A few columns of the gate wait in the wide buffer, as factors for the same ones of `up`.
     for (let first = 0; this.block.gated && first < ffn.columns; first += gateColumns) {
       const columns = Math.min(gateColumns, ffn.columns - first);
       const gates: Sinks = { activate: true, gather: 'factors', ...toWide(wideBuffer.scratch) };
       const gated: Sinks = { combine: 'multiply', wideSource: wideBuffer.scratch };
-      const inner = toBlocks(blockBuffer.ffn + first);
       builder.product(
         projection('gate', hidden, ffn),
         blockBuffer.hidden,
         { columns, ...gates },
         first,
       );
-      builder.product(up, blockBuffer.hidden, { columns, ...gated, ...inner }, first);
+      builder.product(up, blockBuffer.hidden, { columns, ...gated, ...inner(first) }, first);
     }
     builder.product(projection('down', ffn, hidden), blockBuffer.ffn, sinks);
   }
@@ -204,7 +210,7 @@ export class TransformerCompiler {
 
   /** A loop of its own, so that the schedule can choose the tokens that go through it. */
   private tokenHead(): void {
-    const { geometry } = this.design;
+    const { geometry, hadamard } = this.design;
     this.load('head input', this.work.headInput, this.hidden);
     this.builder.product(
       {
@@ -212,6 +218,7 @@ export class TransformerCompiler {
         find: (network) => network.tokenHead,
         input: geometry.hidden,
         output: geometry.labels,
+        hadamard,
       },
       geometry.blockBuffer.hidden,
       { store: 'wide', ...at(this.work.tokenLogits) },

@@ -31,6 +31,8 @@ export interface Design extends ArraySize {
   readonly weightFormat: WeightFormat;
   readonly geometry: Geometry;
   readonly capacity: Capacity;
+  /** Whether rows can take a Hadamard transform before they are rounded. */
+  readonly hadamard: boolean;
   /** A program names this, and hardware with another one refuses to run it. */
   readonly signature: number;
 }
@@ -118,6 +120,12 @@ function check({ shape, rows, tokenTile, pack, device, fractionBits }: Design): 
 export type Target = ArraySize &
   Pick<Design, 'tokenTile' | 'fractionBits' | 'weightFormat' | 'capacity'>;
 
+/** A model can do without the Hadamard stage, so hardware has one signature with it and without. */
+function signedPart(key: string, value: unknown): unknown {
+  if (key === 'choices') return (value as string[]).filter((choice) => choice !== 'hadamard');
+  return key === 'doc' ? undefined : value;
+}
+
 export function sign(target: Target): number {
   const { engines, rows, cols, tokenTile, fractionBits, weightFormat, capacity } = target;
   const facts = [
@@ -125,9 +133,12 @@ export function sign(target: Target): number {
     [weightFormat, capacity],
     [COMMANDS, TILE, LIST, SPAN],
   ];
-  const text = JSON.stringify(facts, (key, value) => (key === 'doc' ? undefined : value));
-  return createHash('sha256').update(text).digest().readUInt32BE();
+  return createHash('sha256').update(JSON.stringify(facts, signedPart)).digest().readUInt32BE();
 }
+
+/** Only hardware with the Hadamard stage also takes its signature inverted. */
+export const programSignature = ({ signature, hadamard }: Design): number =>
+  hadamard ? ~signature >>> 0 : signature;
 
 export function resolveDesign(spec: DesignSpec, shape: Shape): Design {
   const { hardware } = spec;
@@ -152,6 +163,7 @@ export function resolveDesign(spec: DesignSpec, shape: Shape): Design {
     weightFormat: chooseWeightFormat(spec, shape, size, busBits),
     geometry,
     capacity: capacityFor(shape, geometry, size.rows),
+    hadamard: shape.block?.gated ?? false,
   };
   const design = { ...unsigned, signature: sign(unsigned) };
   check(design);

@@ -27,7 +27,7 @@ export interface Job {
   readonly tokens: number;
   readonly fromResults: boolean;
   /** Which unit reports that it is done. */
-  readonly endsIn: 'narrow' | 'softmax' | 'moments' | 'norm';
+  readonly endsIn: 'narrow' | 'hadamard' | 'softmax' | 'moments' | 'norm';
   readonly operands: readonly Operands[];
   readonly stores: readonly Run[];
   readonly blockColumn?: number;
@@ -73,6 +73,7 @@ export function pipelinePlan(design: Design, command: PipelineCommand, tile: Til
   const operandLines = product ? WIDE_LINES : map?.normalise ? NORM_LINES : 0;
   const stream = new WeightStream(design, geometry.panelSquares, command.columns, depth);
   const inBeats = loaderLanes(weightFormat) > 1;
+  const rounding = command.gather === 'hadamard' ? 'hadamard' : 'narrow';
 
   function storesOf(start: number): Run[] {
     if (command.store === 'blocks') return blockStores(tile, start, rows);
@@ -111,7 +112,7 @@ export function pipelinePlan(design: Design, command: PipelineCommand, tile: Til
       return {
         tokens,
         fromResults: product !== undefined,
-        endsIn: command.gather !== 'moments' ? 'narrow' : isLast ? 'norm' : 'moments',
+        endsIn: command.gather !== 'moments' ? rounding : isLast ? 'norm' : 'moments',
         operands: operandsOf(start, column),
         stores: storesOf(start),
         blockColumn: command.toBlocks ? command.blockColumn + column : undefined,

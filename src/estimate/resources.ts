@@ -28,6 +28,7 @@ const LOGIC = {
   rotationLane: { lut: 130, ff: 0 },
   /** A factor of the lane's own, for a gate, a rotation or a mix. */
   factorLane: { lut: 25, ff: 80 },
+  hadamardLane: { lut: 130, ff: 65 },
   maskLane: { lut: 10, ff: 5 },
   /** A row of each further lane of the weight loader, for fp4 and for decoding. */
   loaderRow: { lut: 45, ff: 25 },
@@ -139,6 +140,7 @@ function engineParts(design: Design, tokens: number): Parts {
     normLane: lanesIf(norm),
     rotationLane: lanesIf(rotation),
     factorLane: lanesIf(factors || rotation || mix),
+    hadamardLane: lanesIf(design.hadamard),
     maskLane: lanesIf(masks),
     totalLane: lanesIf(rowTotals),
     logarithm: logSums + lanesIf(logFeatures),

@@ -20,6 +20,7 @@ const DELAY = {
   lineToVector: 3,
   tokenToStore: 26,
   narrow: 36,
+  hadamard: 2,
   softmax: 45,
   moments: 40,
   division: 34,
@@ -75,6 +76,7 @@ export class Timeline {
     const moments = DELAY.moments + 2 * levels + Math.ceil(Math.log2(design.engines));
     this.jobLatency = {
       narrow: DELAY.narrow + levels,
+      hadamard: DELAY.narrow + levels + DELAY.hadamard,
       softmax: DELAY.softmax,
       moments,
       norm: moments + DELAY.division,
@@ -218,8 +220,13 @@ export class Timeline {
   }
 
   /** Gives when the job's last token is sent, which a full writer may put off. */
-  private store({ stores }: Job, lines: number, firstSent: number, lastSent: number): number {
-    const delay = stores.length > 1 ? this.jobLatency.narrow : DELAY.tokenToStore;
+  private store(
+    { stores, endsIn }: Job,
+    lines: number,
+    firstSent: number,
+    lastSent: number,
+  ): number {
+    const delay = stores.length > 1 ? this.jobLatency[endsIn] : DELAY.tokenToStore;
     const roomAt = this.storedLines.roomFor(lines);
     const from = Math.max(firstSent + delay, this.port.written - this.design.memory.latency);
     const drained = this.port.write(stores, firstSent + delay, lastSent + delay);

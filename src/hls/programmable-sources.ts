@@ -6,6 +6,7 @@ import { PLACE_BITS } from '../driver/readouts.js';
 import { LIMITS } from '../limits.js';
 import { hex, pascalCase, snakeCase } from '../listing.js';
 import { FP4_MAGNITUDES } from '../numerics/fp4.js';
+import { HADAMARD_EXPONENT } from '../numerics/hadamard.js';
 import { FOLD_EXCESS, foldFactor, LOG2E } from '../numerics/lanes.js';
 import { ACTIVATION_TABLES, RSQRT_TABLE } from '../numerics/tables.js';
 import { type Files, render } from '../templates.js';
@@ -33,6 +34,7 @@ function libraryView(): object {
     widestNorm: LIMITS.dim,
     log2e: LOG2E,
     fold: { ...fold, excess: FOLD_EXCESS },
+    hadamardExponent: HADAMARD_EXPONENT,
     fp4: { length: fp4.length, values: fp4.join(', ') },
     rsqrt: tableSource('RsqrtTable', RSQRT_TABLE),
     activations: Object.entries(ACTIVATION_TABLES).flatMap(([name, table]) =>
@@ -41,7 +43,7 @@ function libraryView(): object {
   };
 }
 
-/** Only what the signature covers, so that any program with that signature runs. */
+/** Nothing of the model itself, so that any program for this hardware runs. */
 function capacityView(design: Design): object {
   const { capacity, weightFormat } = design;
   const sizes: [name: string, value: number | boolean, doc?: string][] = [
@@ -65,6 +67,7 @@ function capacityView(design: Design): object {
     doc,
   }));
   const logSums = { value: hasLogSums(capacity.features), doc: 'the logarithm of a row sum' };
+  const hadamard = { value: design.hadamard, doc: 'a Hadamard transform before rounding' };
   return {
     signature: hex(design.signature, 8),
     sizes: sizes.map(([name, value, doc]) => ({
@@ -74,7 +77,11 @@ function capacityView(design: Design): object {
       doc,
     })),
     activation: typeName(capacity.activation ?? 'relu'),
-    features: [...features, { name: 'has_log_sums', ...logSums }],
+    features: [
+      ...features,
+      { name: 'has_log_sums', ...logSums },
+      { name: 'has_hadamard', ...hadamard },
+    ],
   };
 }
 

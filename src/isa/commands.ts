@@ -28,8 +28,8 @@ export const PIPELINE = {
   combine: choice(['none', 'add', 'multiply', 'rotate'], 'What to do with the wide buffer'),
   wideSource: uint(COLUMN_BITS, 'First column read there'),
   gather: choice(
-    ['none', 'moments', 'peak', 'factors', 'sum'],
-    'Row statistics to keep for a later map, or rounding to factors',
+    ['none', 'moments', 'peak', 'factors', 'sum', 'hadamard'],
+    'Row statistics to keep for a later map, or another way to round',
   ),
   toWide: flag('Write the wide buffer'),
   wideColumn: uint(COLUMN_BITS, 'First column written there'),
@@ -68,7 +68,7 @@ export const takesPlainValues = (weighting: Weighting): boolean =>
 export const COMMANDS = {
   setup: {
     ...HEADER,
-    signature: uint(32, 'The hardware that this program was compiled for'),
+    signature: uint(32, 'The hardware that this program is for; inverted if it uses `hadamard`'),
     workLines: uint(ADDRESS_BITS, 'Lines of work memory that may be written'),
     normWidth: uint(16, 'Values in a normalised row'),
     normEpsilon: uint(52, 'normWidth^2 * eps, in squared wide units'),

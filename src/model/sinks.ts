@@ -1,8 +1,10 @@
 /** The end of the vector pipeline: row statistics, narrowing to blocks, and the writes. */
+
 import type { PipelineCommand } from '../isa/commands.js';
 import { WIDE_LINES } from '../isa/memory.js';
 import { narrowingShift, peakOf, quantiseWide } from '../numerics/blocks.js';
 import { saturate } from '../numerics/fixed.js';
+import { HADAMARD_EXPONENT, hadamardWide } from '../numerics/hadamard.js';
 import { toFactors } from '../numerics/lanes.js';
 import { gatherMoments } from '../numerics/norm.js';
 import type { Context, Sink } from './context.js';
@@ -25,6 +27,7 @@ export function openSink(context: Context, command: Sinks): Sink {
   const { gather, store } = command;
   const slots = storeSlots(context);
   const mantissas = new Int8Array(design.rows);
+  const fractionBits = design.fractionBits - (gather === 'hadamard' ? HADAMARD_EXPONENT : 0);
   if (gather === 'moments') {
     for (let token = 0; token < tile.tokens; token++) moments[token] = { sum: 0n, squares: 0n };
   }
@@ -36,7 +39,7 @@ export function openSink(context: Context, command: Sinks): Sink {
     const address = command.address + column * command.stride;
     tap?.(index, column, token, wide);
     if (gather === 'moments') gatherMoments(wide, moments[token]);
-    if (gather === 'factors') toFactors(wide, design.fractionBits, overflow);
+    if (gather === 'factors') toFactors(wide, fractionBits, overflow);
     if (gather === 'peak') {
       const shift = narrowingShift(peakOf(wide, 0, wide.length));
       engine.peakShifts[token] = Math.max(engine.peakShifts[token], shift);
@@ -58,7 +61,8 @@ export function openSink(context: Context, command: Sinks): Sink {
 
     if (!command.toBlocks && store !== 'blocks') return;
     const shift = command.shareExponent ? engine.peakShifts[token] : undefined;
-    const exponent = quantiseWide(wide, mantissas, design.fractionBits, shift);
+    if (gather === 'hadamard') hadamardWide(wide);
+    const exponent = quantiseWide(wide, mantissas, fractionBits, shift);
     digest.add(index, token, mantissas, 256 * exponent);
     if (command.toBlocks) {
       engine.mantissas(command.blockColumn + column, token).set(mantissas);

@@ -36,6 +36,7 @@ const recordSchema = z.object({
     activation: z.enum(ACTIVATION_NAMES).optional(),
     features: z.object(features as Record<Feature, z.ZodBoolean>),
   }),
+  hadamard: z.boolean().default(false),
   /** The memory that one engine reaches on the project's device, if it names one. */
   engineBytes: size.optional(),
   /** The one shape that the project's HLS kernel computes, if it has that kernel. */

@@ -18,6 +18,7 @@ import { loaderLanes } from '../isa/weights.js';
 import { aligned, pascalCase, snakeCase } from '../listing.js';
 import * as formats from '../numerics/formats.js';
 import { FP4_MAGNITUDES } from '../numerics/fp4.js';
+import { HADAMARD_EXPONENT } from '../numerics/hadamard.js';
 import { FOLD_EXCESS, FOLD_MANTISSA, LOG2E } from '../numerics/lanes.js';
 import {
   ACTIVATION_TABLES,
@@ -113,6 +114,8 @@ export function packageView(design: Design): object {
         ` // ${meaning}`,
       ]),
     ),
+    hadamard: Number(design.hadamard),
+    hadamardExponent: HADAMARD_EXPONENT,
     fp4: Number(weightFormat.fp4),
     fp4Cases: FP4_MAGNITUDES.map((value, code) => `3'd${code}: widen_fp4 = 8'd${value};`),
     loadLanes: loaderLanes(weightFormat),

@@ -83,7 +83,8 @@ function retarget(spec: Spec, shape: Shape, record: HardwareRecord, folder: stri
 
   const suitsKernel = JSON.stringify(shape) === JSON.stringify(record.kernelShape);
   const hls = suitsKernel ? 'kernel' : 'programmable';
-  const design: Design = { ...own, weightFormat, capacity, signature, hls };
+  const hadamard = own.hadamard && record.hadamard;
+  const design: Design = { ...own, weightFormat, capacity, hadamard, signature, hls };
   refuse(overflow(design, record));
   return design;
 }

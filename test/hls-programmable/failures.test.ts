@@ -85,8 +85,11 @@ it.each([0, 1, 4])('refuses a flipped bit in command %i', async (index) => {
   await expectStatus(damaged.flipped('program.bin', at), 'badCommand');
 });
 
-it('refuses a program for other hardware', async () => {
-  const signature = (problem.design.signature ^ 1) >>> 0;
+it.each([
+  ['other hardware', 1],
+  ['a Hadamard stage that is not there', ~0],
+])('refuses a program for %s', async (_, flips) => {
+  const signature = (problem.design.signature ^ flips) >>> 0;
   const vectors = damaged.withCommands((command) =>
     command.opcode === 'setup' ? { ...command, signature } : command,
   );

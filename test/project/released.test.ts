@@ -2,32 +2,51 @@
  * Each folder of fixtures/released is what a release wrote for its spec.yaml, less the sources.
  * Add a folder when a stored format changes; never write one again.
  */
-import { readdirSync, readFileSync } from 'node:fs';
+
+import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { compileImages } from '../../src/api/compile.js';
+import { writeTensors } from '../../src/files/tensor-files.js';
+import { decodeProgram } from '../../src/isa/commands.js';
 import { projectFiles } from '../../src/project/project.js';
 import { buildBench } from '../../src/sim/simulate.js';
 import { loadSpec } from '../../src/spec/spec.js';
 import { decodeResults } from '../../src/vectors/results-file.js';
 import { openDesign } from '../../src/workflow/problem.js';
 import { fixture, scratchFolder } from '../support/checkpoint-runs.js';
+import { IMAGE_HEADER_BYTES } from '../support/damaged-vectors.js';
+import { decoderTensors } from '../support/decoders.js';
 import { quiet } from '../support/problems.js';
+
+/** A checkpoint is kept as its config.json alone. */
+function withWeights(kept: string): string {
+  const config = join(kept, 'config.json');
+  if (!existsSync(config)) return kept;
+  const folder = scratchFolder();
+  cpSync(kept, folder, { recursive: true });
+  const tensors = decoderTensors(JSON.parse(readFileSync(config, 'utf8')));
+  writeTensors(join(folder, 'model.safetensors'), tensors);
+  return folder;
+}
 
 describe.each(readdirSync(fixture('released')))(
   'a project in the formats of version %s',
   (name) => {
     const folder = fixture(`released/${name}`);
-    const spec = () => loadSpec(join(folder, 'spec.yaml'));
+    const spec = () => loadSpec(join(withWeights(folder), 'spec.yaml'));
     const read = (...path: string[]) => readFileSync(join(...path));
 
     test('takes new images, with the signature of its bitstream', async () => {
       const out = scratchFolder();
       await compileImages(spec(), { for: folder, out });
-      const [magicAndSignature, stored] = [out, folder].map((at) =>
-        read(at, 'vectors/program.bin').subarray(0, 16),
-      );
-      expect(magicAndSignature).toEqual(stored);
+      const [headerAndSetup, stored] = [out, folder].map((at) => {
+        const image = read(at, 'vectors/program.bin');
+        const [setup] = decodeProgram(Uint8Array.from(image.subarray(IMAGE_HEADER_BYTES)));
+        return [image.subarray(0, 16), setup.signature];
+      });
+      expect(headerAndSetup).toEqual(stored);
+      expect(read(out, 'vectors/program.txt').toString()).not.toContain('hadamard');
     });
 
     test.each(['icarus', 'hls'] as const)(

@@ -63,6 +63,13 @@ each_word:
   return intact ? isa::decode_header(command).opcode : isa::Opcode::invalid;
 }
 
+// A program that needs the Hadamard transform says so by inverting the signature.
+template <class Cfg>
+bool is_ours(std::uint32_t signature) {
+#pragma HLS INLINE
+  return signature == Cfg::signature || (Cfg::has_hadamard && signature == ~Cfg::signature);
+}
+
 // Checks the program's first command, and gives the position after it.
 template <class Cfg>
 Position start_run(const isa::Command& first) {
@@ -71,7 +78,7 @@ Position start_run(const isa::Command& first) {
   position.command = 1;
   if (opcode_of(first) != isa::Opcode::setup) {
     position.status = isa::kBadCommand;
-  } else if (isa::decode_setup(first).signature != Cfg::signature) {
+  } else if (!is_ours<Cfg>(isa::decode_setup(first).signature)) {
     position.status = isa::kWrongHardware;
   }
   return position;

@@ -47,12 +47,35 @@ each_lane:
   return saturate<kWideBits, bits>(sum, saturated);
 }
 
+// A quarter of the signed sums of each four lanes, which shares a large value out among its
+// neighbours. Ties round down, so that none leaves the wide range.
+template <class Cfg>
+WideBlock<Cfg> hadamard(const WideBlock<Cfg>& row) {
+#pragma HLS INLINE
+  using Total = Int<kWideBits + 2>;
+  WideBlock<Cfg> result;
+each_lane:
+  for (int i = 0; i < Cfg::rows; ++i) {
+#pragma HLS UNROLL
+    const int first = i & ~3;
+    const Total a = row.lane[first], b = row.lane[first + 1];
+    const Total c = row.lane[first + 2], d = row.lane[first + 3];
+    const Total low = i % 2 == 0 ? Total(a + b) : Total(a - b);
+    const Total high = i % 2 == 0 ? Total(c + d) : Total(c - d);
+    const Total sum = i % 4 < 2 ? Total(low + high + 1) : Total(low - high + 1);
+    result.lane[i] = Wide(sum >> 2);
+  }
+  return result;
+}
+
 // Makes a block of a row, or gathers the `peak_shift` that a later operation will share.
 template <class Cfg>
-Block<Cfg> narrow_row(const VectorOperation& op, const WideBlock<Cfg>& row,
+Block<Cfg> narrow_row(const VectorOperation& op, const WideBlock<Cfg>& values,
                       Int<kShiftBits>& peak_shift) {
 #pragma HLS INLINE
   using Narrowing = VectorOperation::Narrowing;
+  const bool transforms = Cfg::has_hadamard && op.gather == isa::Gather::hadamard;
+  const WideBlock<Cfg> row = transforms ? hadamard<Cfg>(values) : values;
   int shift = narrowing_shift(peak_of(row));
   if (Cfg::has_peaks) {
     const int gathered = peak_shift;
@@ -62,7 +85,8 @@ Block<Cfg> narrow_row(const VectorOperation& op, const WideBlock<Cfg>& row,
 
   const bool folded = Cfg::has_mix && op.narrowing == Narrowing::folded;
   Block<Cfg> block;
-  block.exponent = shift - Cfg::fraction_bits - (folded ? kFoldExcess : 0);
+  block.exponent = shift - Cfg::fraction_bits - (folded ? kFoldExcess : 0) +
+                   (transforms ? kHadamardExponent : 0);
 each_lane:
   for (int i = 0; i < Cfg::rows; ++i) {
 #pragma HLS UNROLL

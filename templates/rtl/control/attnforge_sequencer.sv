@@ -102,7 +102,9 @@ module attnforge_sequencer (
     is_work_q         <= sound && in_loop_q && (loop.opcode == attnforge_pkg::OpcodeProduct
                       || loop.opcode == attnforge_pkg::OpcodeMap
                       || loop.opcode == attnforge_pkg::OpcodeAttend);
-    wrong_signature_q <= setup.signature != attnforge_pkg::Signature;
+    wrong_signature_q <= setup.signature != attnforge_pkg::Signature
+                      && !(attnforge_pkg::HasHadamard
+                           && setup.signature == ~attnforge_pkg::Signature);
     any_tiles_q       <= tiles_i != '0;
     last_tile_q       <= tiles_left_q == 32'd1;
     ends_body_q       <= command_address_q == loop_end_q;

@@ -62,6 +62,7 @@ module attnforge_softmax (
   logic [2*Bits-1:0] stored;
   logic signed [Bits-1:0] block_score, block_weight, old_score, old_weight;
   logic [Bits-1:0] score_max_q, weight_max_q, block_weight_q, old_score_q, old_weight_q;
+  logic restart_q;
   attnforge_tag_t reading, updated;
 
   attnforge_reduce #(.InBits(Bits), .Count(Rows), .Maximum(1'b1)) u_block_score (
@@ -92,9 +93,10 @@ module attnforge_softmax (
     .read_data_o    (stored)
   );
 
-  assign {old_score, old_weight} = restart_i ? {Masked, Masked} : stored;
+  assign {old_score, old_weight} = restart_q ? {Masked, Masked} : stored;
 
   always_ff @(posedge clk_i) begin
+    restart_q      <= restart_i;
     score_max_q    <= old_score < block_score ? block_score : old_score;
     weight_max_q   <= old_weight < block_weight ? block_weight : old_weight;
     block_weight_q <= block_weight;

@@ -2,7 +2,8 @@
 // never stalls. One job runs at a time, so job_i holds still until done_o.
 //
 // tag_i names a token. In cycles after it: result_i, stored_i, norm_i and the operands arrive at 3;
-// the lanes finish at 21 and the softmax at 22; a block follows from there, or after narrowing.
+// the lanes finish at 21 and the softmax at 22; a block follows from there, or after narrowing,
+// which a Hadamard transform puts off by 2.
 module attnforge_vector_unit (
   input  logic                clk_i,
   input  logic                rst_i,
@@ -32,15 +33,16 @@ module attnforge_vector_unit (
   localparam int ShiftBits    = attnforge_pkg::FactorShiftBits;
   localparam int TagBits      = attnforge_pkg::TagBits;
 
-  logic moments_q, factors_q, exp, mix;
+  logic moments_q, factors_q, hadamard_q, exp, mix;
   attnforge_tag_t entering, summed, computed, weighed, finished, narrowed;
 
   assign exp = attnforge_pkg::HasProbabilities && job_i.exp;
   assign mix = attnforge_pkg::HasMix && job_i.mix;
 
   always_ff @(posedge clk_i) begin
-    moments_q <= attnforge_pkg::HasNorm && job_i.gather == attnforge_pkg::GatherMoments;
-    factors_q <= attnforge_pkg::HasFactors && job_i.gather == attnforge_pkg::GatherFactors;
+    moments_q  <= attnforge_pkg::HasNorm && job_i.gather == attnforge_pkg::GatherMoments;
+    factors_q  <= attnforge_pkg::HasFactors && job_i.gather == attnforge_pkg::GatherFactors;
+    hadamard_q <= attnforge_pkg::HasHadamard && job_i.gather == attnforge_pkg::GatherHadamard;
   end
 
   attnforge_pipe #(.Width(TagBits), .Depth(3)) u_to_entering (
@@ -176,6 +178,24 @@ module attnforge_vector_unit (
   logic [ShiftBits-1:0] factor_shift;
   logic [4:0] shift;
   logic too_large;
+  attnforge_tag_t unrounded;
+  attnforge_row_t unrounded_row;
+
+  if (attnforge_pkg::HasHadamard) begin : g_hadamard
+    attnforge_tag_t transformed;
+    attnforge_row_t transformed_row;
+
+    attnforge_hadamard u_hadamard (.clk_i, .row_i(values), .row_o(transformed_row));
+    attnforge_pipe #(.Width(TagBits), .Depth(2)) u_to_transformed (
+      .clk_i, .rst_i, .tag_i(computed), .tag_o(transformed)
+    );
+
+    assign unrounded     = hadamard_q ? transformed : finished;
+    assign unrounded_row = hadamard_q ? transformed_row : row;
+  end else begin : g_no_hadamard
+    assign unrounded     = finished;
+    assign unrounded_row = row;
+  end
 
   attnforge_narrow u_narrow (
     .clk_i,
@@ -184,14 +204,15 @@ module attnforge_vector_unit (
     .gather_peak_i(job_i.gather == attnforge_pkg::GatherPeak),
     .restart_i    (job_i.restart),
     .share_i      (job_i.share_exponent),
-    .tag_i        (attnforge_pkg::only_if(!job_i.softmax, finished)),
-    .row_i        (row),
+    .tag_i        (attnforge_pkg::only_if(!job_i.softmax, unrounded)),
+    .row_i        (unrounded_row),
     .tag_o        (narrowed),
     .mantissas_o  (long_mantissas),
     .shift_o      (shift)
   );
 
-  assign exponent     = 8'(shift) - 8'(FractionBits) - (mix ? 8'(attnforge_pkg::FoldExcess) : '0);
+  assign exponent     = 8'(shift) - 8'(FractionBits) - (mix ? 8'(attnforge_pkg::FoldExcess) : '0)
+                      + (hadamard_q ? 8'(attnforge_pkg::HadamardExponent) : '0);
   assign factor_shift = ShiftBits'(exp ? attnforge_pkg::NormalisedFractionBits : FractionBits)
                       - ShiftBits'(shift);
   assign too_large    = factor_shift[ShiftBits-1];

@@ -2,8 +2,10 @@
  * Corrupt programs and schedules, and memory that fails. Each must end early, in its status; the bench
  * itself ends a run that touches anything outside its buffers.
  */
+
 import { expect } from 'vitest';
 import { planProgram } from '../../../src/compiler/program.js';
+import { programSignature } from '../../../src/design/design.js';
 import { COMMAND_BYTES, type Command } from '../../../src/isa/commands.js';
 import { STATUS } from '../../../src/isa/registers.js';
 import type { Span, Tile } from '../../../src/isa/schedule.js';
@@ -89,13 +91,21 @@ export const FAULTS: Suite = {
     flipped(4 * COMMAND_BYTES + 3, 2),
     flipped(3 * COMMAND_BYTES - 1, 7),
   ]),
-  'a program for other hardware': endsIn('wrongHardware', [
-    withCommands((command) =>
-      command.opcode === 'setup'
-        ? { ...command, signature: (command.signature ^ 1) >>> 0 }
-        : command,
-    ),
-  ]),
+  'a program for other hardware, or for a Hadamard stage that is not there': endsIn(
+    'wrongHardware',
+    [
+      withCommands((command) =>
+        command.opcode === 'setup'
+          ? { ...command, signature: (command.signature ^ 1) >>> 0 }
+          : command,
+      ),
+      withCommands((command, { design }) =>
+        command.opcode === 'setup'
+          ? { ...command, signature: programSignature({ ...design, hadamard: true }) }
+          : command,
+      ),
+    ],
+  ),
   'a store past the work memory': endsIn('strayWrite', [
     withCommands((command, { design }) =>
       'store' in command && command.store === 'wide'

@@ -1,4 +1,5 @@
 /** The arithmetic modules alone, on corner values, against src/numerics. */
+
 import { expect } from 'vitest';
 import type { Design } from '../../../src/design/design.js';
 import { narrow, narrowingShift, peakOf } from '../../../src/numerics/blocks.js';
@@ -10,6 +11,7 @@ import {
   scale,
 } from '../../../src/numerics/fixed.js';
 import { FACTOR_BITS, FACTOR_SHIFT_BITS, WIDE_BITS } from '../../../src/numerics/formats.js';
+import { hadamardWide } from '../../../src/numerics/hadamard.js';
 import { packFactor } from '../../../src/numerics/lanes.js';
 import { gatherMoments, inverseDeviation, normConstants } from '../../../src/numerics/norm.js';
 import {
@@ -208,6 +210,20 @@ export const UNITS: Readonly<Record<string, UnitTest>> = {
   },
   'blocks whose peak just fits, or just does not': narrowing(8),
   'factors whose peak just fits, or just does not': narrowing(FACTOR_BITS),
+  'Hadamard transforms of ties, and of the ends of the range': {
+    module: 'hadamard',
+    outputs: { row_o: 2 },
+    cases: () => {
+      const corners = [0, 1, -1, 6, WIDE_END - 1, -WIDE_END];
+      return upTo(corners.length ** ROWS).map((code): Case => {
+        const digit = (lane: number) => Math.floor(code / corners.length ** lane) % corners.length;
+        const row = Int32Array.from(upTo(ROWS), (lane) => corners[digit(lane)]);
+        const row_i = packed([...row], WIDE_BITS);
+        hadamardWide(row);
+        return [{ row_i }, { row_o: BigInt.asIntN(ROWS * WIDE_BITS, packed([...row], WIDE_BITS)) }];
+      });
+    },
+  },
   'norm rows that are constant, far from zero, lopsided or extreme': deviations(1e-5),
   'the same rows with no epsilon': deviations(0),
 };
@@ -220,7 +236,7 @@ export async function expectUnitRight(test: UnitTest, change = (rtl: Files) => r
   });
   const cases = test.cases(design);
   const inputs = cases.map(([given]) => given);
-  const got = await streamThrough(change(rtlSources(design)), test, inputs);
+  const got = await streamThrough(change(rtlSources({ ...design, hadamard: true })), test, inputs);
   const wrong = cases.findIndex(([, wanted], at) =>
     Object.keys(test.outputs).some((port) => got[at][port] !== BigInt(wanted[port])),
   );
