@@ -4,7 +4,14 @@ import { writeTensors } from '../../../src/files/tensor-files.js';
 import type { Sequence } from '../../../src/network/network.js';
 import { tinyTensors } from '../../support/checkpoint.js';
 import { tiny } from '../../support/checkpoint-runs.js';
-import { decoderProblem, greedy, idsInput, someIds, tinyDecoder } from '../../support/decoders.js';
+import {
+  DECODERS,
+  decoderProblem,
+  greedy,
+  idsInput,
+  someIds,
+  tinyDecoder,
+} from '../../support/decoders.js';
 import { formProblem, holes, type Mask, THREE_PASS } from '../../support/forms.js';
 import { ones, problemOf, sequenceOf } from '../../support/problems.js';
 import { rightRuns, type Suite } from './trial.js';
@@ -42,6 +49,14 @@ const normCorners = (fractionBits: number) => async () => {
     ...rightRuns(await problemOf(spec, ...wild), true),
   ];
 };
+
+/** Rows of one or two units, where the least error in an RMSNorm's sums shows. */
+async function faintRows() {
+  const checkpoint = tinyDecoder('llama', { num_hidden_layers: 1, rms_norm_eps: 1e-12 });
+  const spec = { model: { checkpoint, tokens: 2 }, hardware: { engines: 1, rows: 4, cols: 4 } };
+  const faint = sequenceOf(DECODERS.llama.hidden_size, '11', 1, 2 ** -13);
+  return rightRuns(await problemOf(spec, faint));
+}
 
 const WINDOWS = { window: [2, 30, 9] };
 
@@ -112,6 +127,7 @@ export const DESIGNS: Suite = {
     tokenTile: 8,
     pack: true,
   }),
+  'Llama on faint rows': faintRows,
   'a backward, three-pass core with grouped queries and every mask': form(
     {
       model: {
@@ -122,6 +138,13 @@ export const DESIGNS: Suite = {
       hardware: { engines: 2, rows: 4, cols: 8, tokenTile: 12 },
     },
     [holes(29), [ones(21), holes(34)], [ones(3), '00']],
+  ),
+  'a core with three groups of three heads in one engine': form(
+    {
+      model: { kind: 'core', heads: 9, kvHeads: 3, headDim: 4, tokens: 5 },
+      hardware: { engines: 1, rows: 4, cols: 4 },
+    },
+    [ones(5)],
   ),
   'a linear block': form(
     {

@@ -11,6 +11,7 @@ import { STATUS } from '../../../src/isa/registers.js';
 import type { Span, Tile } from '../../../src/isa/schedule.js';
 import { makeGolden } from '../../../src/workflow/golden.js';
 import type { Problem } from '../../../src/workflow/problem.js';
+import type { Verdict } from '../../../src/workflow/verify.js';
 import { DamagedVectors, IMAGE_HEADER_BYTES } from '../../support/damaged-vectors.js';
 import { problemOf } from '../../support/problems.js';
 import type { Edit, Suite, Trial } from './trial.js';
@@ -84,7 +85,16 @@ const mishap =
   (name: keyof typeof MISHAPS): Fault =>
   () => ({ edits: FAILING_MEMORY, options: { stall: 0, seed: MISHAPS[name] } });
 
+/** The commands of its loops are skipped, so nothing is computed and no status is raised. */
+async function noTiles(): Promise<Trial[]> {
+  const problem = await problemOf(SMALLEST, '000');
+  const check = (verdict: Verdict) =>
+    expect(verdict).toMatchObject({ passed: true, bytesWritten: 0 });
+  return [{ problem, golden: makeGolden(problem), options: { stall: 0, seed: 1 }, check }];
+}
+
 export const FAULTS: Suite = {
+  'a schedule with no tile': noTiles,
   'a flipped bit in the signature, an opcode, a field or a check word': endsIn('badCommand', [
     flipped(1, 0),
     flipped(COMMAND_BYTES, 1),

@@ -7,6 +7,9 @@ import { inScratchFolder } from '../../../src/tools/cache.js';
 
 export type Values = Readonly<Record<string, number | bigint>>;
 
+/** One cycle's inputs, and the outputs that are due for them. Those that it leaves out may be anything. */
+export type Case = readonly [inputs: Values, outputs: Values];
+
 export interface Unit {
   readonly module: string;
   readonly parameters?: Values;
@@ -23,7 +26,7 @@ export async function streamThrough(
   rtl: Files,
   { module, parameters = {}, late = {}, outputs }: Unit,
   inputs: readonly Values[],
-): Promise<Record<string, bigint>[]> {
+): Promise<Record<string, string>[]> {
   const ports = Object.keys(inputs[0]);
   const cycles = inputs.length + Math.max(...Object.values(outputs));
   const inputAt = (port: string, cycle: number) =>
@@ -59,7 +62,7 @@ export async function streamThrough(
     Object.fromEntries(
       Object.entries(outputs).map(([port, latency], column) => [
         port,
-        BigInt(printed[cycle + latency][column]),
+        printed[cycle + latency][column],
       ]),
     ),
   );

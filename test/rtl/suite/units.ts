@@ -1,4 +1,4 @@
-/** The arithmetic modules alone, on corner values, against src/numerics. */
+/** Modules alone, on corner values. The arithmetic is held to src/numerics. */
 
 import { expect } from 'vitest';
 import type { Design } from '../../../src/design/design.js';
@@ -24,9 +24,8 @@ import {
 import { rtlSources } from '../../../src/rtl/sources.js';
 import type { Files } from '../../../src/templates.js';
 import { designOf } from '../../support/problems.js';
-import { streamThrough, type Unit, type Values } from './unit-bench.js';
-
-type Case = readonly [inputs: Values, outputs: Values];
+import { controlBlockCases } from './control-block.js';
+import { type Case, streamThrough, type Unit } from './unit-bench.js';
 
 export interface UnitTest extends Unit {
   readonly spec?: { model?: object; numerics?: object };
@@ -226,6 +225,27 @@ export const UNITS: Readonly<Record<string, UnitTest>> = {
   },
   'norm rows that are constant, far from zero, lopsided or extreme': deviations(1e-5),
   'the same rows with no epsilon': deviations(0),
+  'every register, counter and interrupt of the control block': {
+    module: 'registers',
+    outputs: { rdata_o: 0, interrupt_o: 0, start_o: 0 },
+    cases: controlBlockCases,
+  },
+  'a run of lines, which ends a burst only at its last word': {
+    module: 'line_packer',
+    parameters: { LineBytes: 4, BusBytes: 8 },
+    outputs: { valid_o: 1, last_o: 1 },
+    cases: () =>
+      upTo(6).map((line) => [
+        {
+          rst_i: Number(line === 0),
+          valid_i: 1,
+          room_i: 1,
+          address_i: line,
+          last_i: Number(line === 4),
+        },
+        { valid_o: -Number(line % 2 === 1 || line === 4), last_o: -Number(line === 4) },
+      ]),
+  },
 };
 
 export async function expectUnitRight(test: UnitTest, change = (rtl: Files) => rtl) {
@@ -238,7 +258,7 @@ export async function expectUnitRight(test: UnitTest, change = (rtl: Files) => r
   const inputs = cases.map(([given]) => given);
   const got = await streamThrough(change(rtlSources({ ...design, hadamard: true })), test, inputs);
   const wrong = cases.findIndex(([, wanted], at) =>
-    Object.keys(test.outputs).some((port) => got[at][port] !== BigInt(wanted[port])),
+    Object.entries(wanted).some(([port, value]) => got[at][port] !== `${BigInt(value)}`),
   );
   expect(cases.length).toBeGreaterThan(0);
   expect(wrong < 0 ? undefined : { case: cases[wrong], got: got[wrong] }).toBeUndefined();
