@@ -1,10 +1,10 @@
 #!/usr/bin/env node
+/** The command line: the only place that writes to standard output or sets the exit code. */
 import yargs, { type Arguments, type Argv } from 'yargs';
 import { hideBin } from 'yargs/helpers';
 import { COMMANDS } from './cli/commands.js';
 import { terminal } from './cli/terminal.js';
 import { Failure, InputError } from './errors.js';
-/** The command line: the only place that writes to standard output or sets the exit code. */
 import { packageVersion } from './templates.js';
 
 const words = hideBin(process.argv);

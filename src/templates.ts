@@ -1,5 +1,4 @@
 /** Reads the files that ship with the package, and renders the Handlebars ones. */
-
 import { readdirSync, readFileSync } from 'node:fs';
 import Handlebars from 'handlebars';
 import type { Contents } from './files/contents.js';

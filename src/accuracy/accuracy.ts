@@ -1,8 +1,6 @@
 /** The bit-accurate model against the float reference, on one batch. */
-
 import { queryGain } from '../design/design.js';
-import type { Tensor } from '../files/tensor.js';
-import { largestAt } from '../files/tensor.js';
+import { largestAt, type Tensor } from '../files/tensor.js';
 import { collectOutputs, outputNames } from '../host/outputs.js';
 import { countKept, type Sequence, type SequenceResult, type Shape } from '../network/network.js';
 import type { Workload } from '../network/workload.js';

@@ -1,5 +1,4 @@
 /** What an accuracy means, in words that both the command line and the report use. */
-
 import type { Design } from '../design/design.js';
 import { FRACTION_BITS, wideRange } from '../numerics/formats.js';
 import { signedPercent, some } from '../wording.js';

@@ -1,5 +1,4 @@
 /** The bit-accurate model, with each layer's result and each command that overflows brought out. */
-
 import { compile, type Executable } from '../compiler/compile.js';
 import type { Design } from '../design/design.js';
 import { drive } from '../driver/driver.js';

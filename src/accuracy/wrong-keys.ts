@@ -1,7 +1,5 @@
 /** Finds the keys of a spec that the weights' shapes cannot check, and that the user got wrong. */
-
-import type { Shape } from '../network/network.js';
-import { countKept } from '../network/network.js';
+import { countKept, type Shape } from '../network/network.js';
 import { ACTIVATION_NAMES } from '../numerics/tables.js';
 import { runReference } from '../reference/reference.js';
 import type { Problem } from '../workflow/problem.js';

@@ -1,5 +1,4 @@
 /** Runs the user's own input, on the model, the reference or a simulator. */
-
 import { InputError } from '../errors.js';
 import { checkDeviceMemory } from '../estimate/device-memory.js';
 import type { Tensor } from '../files/tensor.js';

@@ -1,5 +1,4 @@
 /** Simulates the hardware, and compares it with the model. */
-
 import { resolve } from 'node:path';
 import { InputError } from '../errors.js';
 import { checkDeviceMemory } from '../estimate/device-memory.js';

@@ -1,5 +1,4 @@
 /** The bit-accurate model against the float reference, with no calibration. */
-
 import { join } from 'node:path';
 import { type Accuracy, measureAccuracy } from '../accuracy/accuracy.js';
 import { InputError } from '../errors.js';

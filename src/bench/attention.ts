@@ -1,5 +1,4 @@
 /** Each form of attention in Verilator: one head of 64, on one 32x32 array. */
-
 import type { SparseLayout } from '../network/network.js';
 import { count, percent } from '../wording.js';
 import { Dice } from './random-specs.js';

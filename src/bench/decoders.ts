@@ -1,5 +1,4 @@
 /** Generating text in Verilator: against the memory's cap, and for a prompt, the arrays'. */
-
 import { weightCounts } from '../estimate/rates.js';
 import { count, percent } from '../wording.js';
 import { tasksFor } from '../workflow/estimate.js';

@@ -1,5 +1,4 @@
 /** The estimate against simulation on random specs, each of which must also be bit-exact. */
-
 import { progress } from '../cli/command.js';
 import { signedPercent } from '../wording.js';
 import { openDesign } from '../workflow/problem.js';

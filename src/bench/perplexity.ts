@@ -1,5 +1,4 @@
 /** Decoders on the bit-accurate model, head included, against the float reference. */
-
 import { join } from 'node:path';
 import { PerplexityTally } from '../accuracy/measures.js';
 import type { Machine } from '../driver/driver.js';

@@ -1,5 +1,4 @@
 /** One bit-exact run in Verilator with the default memory, beside its estimate. */
-
 import { progress } from '../cli/command.js';
 import type { Task } from '../estimate/rates.js';
 import { count, percent, signedPercent } from '../wording.js';

@@ -1,5 +1,4 @@
 /** How long the model and the estimate take on this machine. */
-
 import { estimate, tasksFor } from '../workflow/estimate.js';
 import { modelMachine } from '../workflow/golden.js';
 import type { Row, Section } from './table.js';

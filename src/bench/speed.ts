@@ -1,5 +1,4 @@
 /** Cycles in Verilator with the default memory, beside the floor and the estimate. */
-
 import type { Design } from '../design/design.js';
 import { type Performance, weightCounts } from '../estimate/rates.js';
 import { count, percent } from '../wording.js';

@@ -1,8 +1,6 @@
 /** Resources under Yosys beside the estimate, and the routed clock on an ECP5. */
-
 import { progress } from '../cli/command.js';
-import type { Resources } from '../design/resources.js';
-import { RESOURCE_KINDS, shortages } from '../design/resources.js';
+import { RESOURCE_KINDS, type Resources, shortages } from '../design/resources.js';
 import { estimateResources } from '../estimate/resources.js';
 import { type Synthesis, synthesise } from '../synth/synthesise.js';
 import { count } from '../wording.js';

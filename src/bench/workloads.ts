@@ -1,5 +1,4 @@
 /** The models and hardware that the benchmarks measure. */
-
 import { progress } from '../cli/command.js';
 import { describeArrays } from '../design/design.js';
 import type { InputRequest } from '../host/inputs.js';

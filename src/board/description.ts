@@ -2,7 +2,6 @@
  * Tells a host all that depends on the model: where tensors lie, the tables that it looks up, and
  * the layers that it computes. Places come as tables, so that no host repeats the geometry.
  */
-
 import { layOutWork, type Region } from '../compiler/work-layout.js';
 import type { Design } from '../design/design.js';
 import type { Spread } from '../design/geometry.js';

@@ -1,5 +1,4 @@
 /** What both hosts know of the hardware: registers, schedule records, sizes and file formats. */
-
 import type { Design } from '../design/design.js';
 import { PLACE_BITS } from '../driver/readouts.js';
 import { type Layout, placeFields, placeFlags, RECORD_BYTES } from '../isa/layout.js';

@@ -1,5 +1,4 @@
 /** Results in words. */
-
 import type { Design } from '../design/design.js';
 import { RESOURCE_KINDS, type Resources, shortages } from '../design/resources.js';
 import type { Performance } from '../estimate/rates.js';

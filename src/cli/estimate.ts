@@ -1,5 +1,4 @@
-import type { Design } from '../design/design.js';
-import { describeArrays } from '../design/design.js';
+import { type Design, describeArrays } from '../design/design.js';
 import { fitsDeviceMemory, type ImageSizes } from '../estimate/device-memory.js';
 import { hlsForm } from '../hls/design.js';
 import { countTokens } from '../network/network.js';

@@ -1,7 +1,5 @@
 /** The commands of one attention sublayer, whose input is the block buffer's `hidden`. */
-
-import type { Design } from '../design/design.js';
-import { queryGain } from '../design/design.js';
+import { type Design, queryGain } from '../design/design.js';
 import type { Spread } from '../design/geometry.js';
 import {
   at,

@@ -1,5 +1,4 @@
 /** Each key of a spec has its own limit; these are the ones that only a combination can pass. */
-
 import type { Design } from '../design/design.js';
 import { InputError } from '../errors.js';
 import { COMMANDS } from '../isa/commands.js';

@@ -1,5 +1,4 @@
 /** Rounds a linear layer to blocks and wide biases, for the RTL's images and the kernel's alike. */
-
 import type { Design } from '../design/design.js';
 import { InputError } from '../errors.js';
 import type { Linear } from '../network/network.js';

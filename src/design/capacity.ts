@@ -1,5 +1,4 @@
 /** All that the generated hardware takes from a model: sizes, and the parts that it needs. */
-
 import { LIMITS } from '../limits.js';
 import { type Activation, hidesKeys, type Shape } from '../network/network.js';
 import type { Geometry } from './geometry.js';

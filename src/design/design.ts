@@ -1,5 +1,4 @@
 /** The spec with every default applied and every size derived, once. */
-
 import { createHash } from 'node:crypto';
 import { InputError } from '../errors.js';
 import { COMMANDS } from '../isa/commands.js';

@@ -1,5 +1,4 @@
 /** The sizes of the RTL's buffers and words, which the generator and the estimates both use. */
-
 import { loaderLanes } from '../isa/weights.js';
 import {
   EXPONENT_BITS,

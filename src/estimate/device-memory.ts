@@ -1,5 +1,4 @@
 /** Whether the images fit the memory of a device, and on how many of its channels. */
-
 import { planProgram } from '../compiler/program.js';
 import type { Design } from '../design/design.js';
 import { InputError } from '../errors.js';

@@ -2,11 +2,9 @@
  * The cycles of one call of a fixed-shape HLS kernel, if every loop meets its II. Pipelines are
  * taken to have no depth, and ports no latency.
  */
-
 import type { Design } from '../design/design.js';
 import { busyEngines } from '../hls/design.js';
-import type { Outline } from '../network/network.js';
-import { countKept } from '../network/network.js';
+import { countKept, type Outline } from '../network/network.js';
 import { MANTISSA_BITS, WIDE_BITS } from '../numerics/formats.js';
 
 /** What the stages of both kernels take. */

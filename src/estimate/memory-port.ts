@@ -1,5 +1,4 @@
 /** The timing of one engine's AXI master and the memory behind it. All engines move the same data. */
-
 import type { Design } from '../design/design.js';
 import { BURST_WORDS, queuesOf, WRITE_BURST_WORDS } from '../design/hardware.js';
 import { sustainedRate } from '../design/memory-system.js';

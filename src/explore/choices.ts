@@ -1,5 +1,4 @@
 /** The hardware that is worth trying for a model on a device. */
-
 import { type Design, type DesignSpec, longestLoop, resolveDesign } from '../design/design.js';
 import { freeResources } from '../design/resources.js';
 import { unlessRefused } from '../errors.js';

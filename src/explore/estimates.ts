@@ -1,5 +1,4 @@
 /** The cycles of many designs for one piece of work, with a count of the effort that they took. */
-
 import type { Design } from '../design/design.js';
 import { unlessRefused } from '../errors.js';
 import { fitsDeviceMemory } from '../estimate/device-memory.js';

@@ -1,5 +1,4 @@
 /** Cycles that a design cannot beat. It takes microseconds, and spares most designs an estimate. */
-
 import type { Design } from '../design/design.js';
 import { sustainedRate } from '../design/memory-system.js';
 import { macsOf, type Task, weightCounts } from '../estimate/rates.js';

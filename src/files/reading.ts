@@ -1,5 +1,4 @@
 /** Reading bytes, and refusing files that only stand for the real one. */
-
 import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import { InputError } from '../errors.js';

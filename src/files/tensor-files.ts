@@ -1,5 +1,4 @@
 /** Tensor files of any format: read by what they hold, and written by what they are called. */
-
 import { extname } from 'node:path';
 import { InputError } from '../errors.js';
 import { either } from '../wording.js';

@@ -1,5 +1,4 @@
 /** Writing files so that none is ever seen half written. */
-
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';

@@ -2,7 +2,6 @@
  * Reads a zip one member at a time, so that a member's header can be judged before the rest of it
  * is expanded. Names are only names: no member is ever written to disk.
  */
-
 import { constants, crc32, inflateRawSync, type ZlibOptions } from 'node:zlib';
 import { InputError } from '../errors.js';
 import { LIMITS } from '../limits.js';

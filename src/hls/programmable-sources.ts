@@ -1,5 +1,4 @@
 /** The C++ of the programmable accelerator and of its bench. */
-
 import { FEATURES, type Feature, hasLogSums } from '../design/capacity.js';
 import type { Design } from '../design/design.js';
 import { PLACE_BITS } from '../driver/readouts.js';

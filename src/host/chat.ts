@@ -1,5 +1,4 @@
 /** Puts a user's message into a checkpoint's chat template. */
-
 import { Template } from '@huggingface/jinja';
 import { z } from 'zod';
 import { InputError } from '../errors.js';

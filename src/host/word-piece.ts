@@ -1,5 +1,4 @@
 /** Older BERT checkpoints have only vocab.txt. This builds the tokenizer.json that they imply. */
-
 import { z } from 'zod';
 import { InputError } from '../errors.js';
 import { readJson } from '../files/json.js';

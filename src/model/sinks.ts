@@ -1,5 +1,4 @@
 /** The end of the vector pipeline: row statistics, narrowing to blocks, and the writes. */
-
 import type { PipelineCommand } from '../isa/commands.js';
 import { WIDE_LINES } from '../isa/memory.js';
 import { narrowingShift, peakOf, quantiseWide } from '../numerics/blocks.js';

@@ -1,5 +1,4 @@
 /** What the vector pipeline does lane by lane with factors, for gates, RoPE and attention. */
-
 import { narrow, narrowingShift, peakOf } from './blocks.js';
 import {
   bitLength,

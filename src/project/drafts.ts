@@ -3,7 +3,6 @@
  * all are whole. A plan, written first, keeps other runs out, and tells the next one what a killed
  * run left behind.
  */
-
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';

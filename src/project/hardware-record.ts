@@ -1,5 +1,4 @@
 /** A project's record of its hardware, from which other models are compiled for it. */
-
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';

@@ -1,5 +1,4 @@
 /** The register map for people and for host programs. */
-
 import type { Design } from '../design/design.js';
 import { type Layout, placeFlags } from '../isa/layout.js';
 import { allRegisters, CONTROL, STATUS } from '../isa/registers.js';

@@ -1,5 +1,4 @@
 /** Puts generated files into a folder that the user may also work in. */
-
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { InputError } from '../errors.js';

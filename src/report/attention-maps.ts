@@ -1,5 +1,4 @@
 /** One sequence's attention probabilities, from the float reference, pooled to a size for a page. */
-
 import { loadDetokenizer } from '../host/tokenizer.js';
 import { countKept, keptPositions } from '../network/network.js';
 import type { Listener } from '../reference/attention.js';

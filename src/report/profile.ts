@@ -1,5 +1,4 @@
 /** Where the estimate's cycles and bytes go: by operation, by cause of idleness and by burst. */
-
 import { planProgram } from '../compiler/program.js';
 import type { Design } from '../design/design.js';
 import { BURST_WORDS, WRITE_BURST_WORDS } from '../design/hardware.js';

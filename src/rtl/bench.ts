@@ -1,5 +1,4 @@
 /** The SystemVerilog bench, which Verilator and Icarus both run. Inputs and weights are files. */
-
 import type { Design } from '../design/design.js';
 import type { MemorySystem } from '../design/memory-system.js';
 import { PLACE_BITS } from '../driver/readouts.js';

@@ -1,5 +1,4 @@
 /** The constants, command layouts and tables that the fixed SystemVerilog library is sized by. */
-
 import { FEATURES, type Feature, hasLogSums } from '../design/capacity.js';
 import type { Design } from '../design/design.js';
 import {

@@ -1,5 +1,4 @@
 /** The top module's ports and wiring, and its register file. */
-
 import type { Design } from '../design/design.js';
 import { layoutBits } from '../isa/layout.js';
 import {

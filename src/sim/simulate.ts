@@ -1,5 +1,4 @@
 /** Builds a project's bench, or finds it built, and runs it on some vectors. */
-
 import fs from 'node:fs';
 import { join, resolve } from 'node:path';
 import { execa } from 'execa';

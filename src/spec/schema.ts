@@ -1,5 +1,4 @@
 /** Every key of a spec, with its limits and defaults. */
-
 import { z } from 'zod';
 import { LIMITS } from '../limits.js';
 import { FRACTION_BITS } from '../numerics/formats.js';

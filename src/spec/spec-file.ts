@@ -1,5 +1,4 @@
 /** Writes spec files: a new one with comments, or new hardware into the user's own. */
-
 import fs from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { Document, isMap, isScalar, parse } from 'yaml';

@@ -1,5 +1,4 @@
 /** Open synthesis with Yosys, and on an ECP5, place and route with nextpnr. */
-
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Design } from '../design/design.js';

@@ -1,5 +1,4 @@
 /** Builds are kept by the hash of their sources, so that new weights or inputs rebuild nothing. */
-
 import fs from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';

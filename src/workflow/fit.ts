@@ -1,5 +1,4 @@
 /** Whether a design's logic fits its device, by estimate, and what would if it does not. */
-
 import { type Design, resolveDesign } from '../design/design.js';
 import { diesOf } from '../design/resources.js';
 import { unlessRefused } from '../errors.js';

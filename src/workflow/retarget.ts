@@ -1,5 +1,4 @@
 /** Fits a model to hardware that was generated earlier, or says why it does not fit. */
-
 import { type Capacity, FEATURES, type Feature } from '../design/capacity.js';
 import { type Design, longestLoop, resolveDesign } from '../design/design.js';
 import { indexBits } from '../design/hardware.js';

@@ -1,5 +1,4 @@
 /** Writes that fail, and runs that share a cache. */
-
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';

@@ -1,5 +1,4 @@
 /** Seeded attention problems, and generated projects to run them in. */
-
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
@@ -9,8 +8,7 @@ import { afterAll, expect } from 'vitest';
 import type { Design } from '../../src/design/design.js';
 import type { WideResults } from '../../src/driver/driver.js';
 import { writeFiles } from '../../src/files/writing.js';
-import type { HlsDesign } from '../../src/hls/design.js';
-import { hlsForm } from '../../src/hls/design.js';
+import { type HlsDesign, hlsForm } from '../../src/hls/design.js';
 import { programmableSources } from '../../src/hls/programmable-sources.js';
 import { hlsSources } from '../../src/hls/sources.js';
 import { hlsVectors } from '../../src/hls/vectors.js';

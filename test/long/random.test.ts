@@ -1,5 +1,4 @@
 /** 300 random specs, in rounds that each have a seed. SEED and ROUNDS choose others. */
-
 import { afterAll, it, vi } from 'vitest';
 import { checkCase, type Outcome, runCampaign } from '../support/campaign.js';
 

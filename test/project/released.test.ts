@@ -2,7 +2,6 @@
  * Each folder of fixtures/released is what a release wrote for its spec.yaml, less the sources.
  * Add a folder when a stored format changes; never write one again.
  */
-
 import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';

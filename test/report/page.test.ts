@@ -1,5 +1,4 @@
 /** The page as Chromium shows it. */
-
 import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';

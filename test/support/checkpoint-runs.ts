@@ -1,5 +1,4 @@
 /** Shorthands for the tests of specs, files, checkpoints, host steps and the reference. */
-
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';

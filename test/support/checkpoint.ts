@@ -1,5 +1,4 @@
 /** Tiny checkpoints with seeded weights, laid out as transformers' `save_pretrained` lays them. */
-
 import { join } from 'node:path';
 import type { Tensor } from '../../src/files/tensor.js';
 import { writeTensors } from '../../src/files/tensor-files.js';

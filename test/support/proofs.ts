@@ -1,5 +1,4 @@
 /** Runs the proofs of testbench/proofs on a design's RTL, which must have the default name. */
-
 import { execa } from 'execa';
 import { writeFiles } from '../../src/files/writing.js';
 import { type Files, listAssets, readAsset } from '../../src/templates.js';

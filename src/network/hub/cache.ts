@@ -1,5 +1,4 @@
 /** One model's folder in the Hugging Face cache, laid out so that Python shares it with us. */
-
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join, relative } from 'node:path';

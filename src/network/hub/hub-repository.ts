@@ -1,5 +1,4 @@
 /** A model on the Hugging Face hub: from the cache, or else downloaded into it. */
-
 import { existsSync } from 'node:fs';
 import { InputError } from '../../errors.js';
 import { explainDiskError, isDiskError } from '../../files/disk-errors.js';

@@ -1,5 +1,4 @@
 /** The sizes in the block diagram. */
-
 import { type Buffer, hardwareOf } from '../../design/hardware.js';
 import { sustainedRate } from '../../design/memory-system.js';
 import { USUAL_DEVICE } from '../../spec/devices.js';

@@ -1,5 +1,4 @@
 /** Each operation against the roofs of the arrays and the memory, as a chart and as a table. */
-
 import type { Design } from '../../design/design.js';
 import { sustainedRate } from '../../design/memory-system.js';
 import type { Facts } from '../facts.js';

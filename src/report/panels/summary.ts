@@ -1,5 +1,4 @@
 /** The page's heading and its headline figures. */
-
 import { fitsDeviceMemory } from '../../estimate/device-memory.js';
 import type { Performance } from '../../estimate/rates.js';
 import { countTokens } from '../../network/network.js';

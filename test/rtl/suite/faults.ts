@@ -2,7 +2,6 @@
  * Corrupt programs and schedules, and memory that fails. Each must end early, in its status; the bench
  * itself ends a run that touches anything outside its buffers.
  */
-
 import { expect } from 'vitest';
 import { planProgram } from '../../../src/compiler/program.js';
 import { programSignature } from '../../../src/design/design.js';

@@ -1,5 +1,4 @@
 /** Streams values through one pipelined module in Icarus, a set of inputs each cycle. */
-
 import { execa } from 'execa';
 import { writeFiles } from '../../../src/files/writing.js';
 import type { Files } from '../../../src/templates.js';

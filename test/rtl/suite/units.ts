@@ -1,5 +1,4 @@
 /** Modules alone, on corner values. The arithmetic is held to src/numerics. */
-
 import { expect } from 'vitest';
 import type { Design } from '../../../src/design/design.js';
 import { narrow, narrowingShift, peakOf } from '../../../src/numerics/blocks.js';
