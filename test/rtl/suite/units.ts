@@ -25,6 +25,7 @@ import type { Files } from '../../../src/templates.js';
 import { designOf } from '../../support/problems.js';
 import { controlBlockCases } from './control-block.js';
 import { type Case, streamThrough, type Unit } from './unit-bench.js';
+import { PATIENCE_BITS, watchdogCases } from './watchdog.js';
 
 export interface UnitTest extends Unit {
   readonly spec?: { model?: object; numerics?: object };
@@ -228,6 +229,12 @@ export const UNITS: Readonly<Record<string, UnitTest>> = {
     module: 'registers',
     outputs: { rdata_o: 0, interrupt_o: 0, start_o: 0 },
     cases: controlBlockCases,
+  },
+  'a slow run, a stalled one, and one after that': {
+    module: 'watchdog',
+    parameters: { PatienceBits: PATIENCE_BITS },
+    outputs: { stalled_o: 0, done_o: 0 },
+    cases: watchdogCases,
   },
   'a run of lines, which ends a burst only at its last word': {
     module: 'line_packer',
