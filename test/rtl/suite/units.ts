@@ -9,7 +9,13 @@ import {
   saturate,
   scale,
 } from '../../../src/numerics/fixed.js';
-import { FACTOR_BITS, FACTOR_SHIFT_BITS, WIDE_BITS } from '../../../src/numerics/formats.js';
+import {
+  FACTOR_BITS,
+  FACTOR_SHIFT_BITS,
+  FRACTION_BITS,
+  TABLE_FRACTION_BITS,
+  WIDE_BITS,
+} from '../../../src/numerics/formats.js';
 import { hadamardWide } from '../../../src/numerics/hadamard.js';
 import { packFactor } from '../../../src/numerics/lanes.js';
 import { gatherMoments, inverseDeviation, normConstants } from '../../../src/numerics/norm.js';
@@ -34,6 +40,8 @@ export interface UnitTest extends Unit {
 
 const MODEL = { kind: 'block', heads: 1, dim: 16, ffn: 65_536, tokens: 4, activation: 'gelu' };
 const ROWS = 4;
+/** A power is unsigned, and can be exactly 2. */
+const POWER_BITS = TABLE_FRACTION_BITS + 2;
 const WIDE_END = 2 ** (WIDE_BITS - 1);
 
 const upTo = (count: number) => Array.from({ length: count }, (_, index) => index);
@@ -56,16 +64,22 @@ function flagged(compute: (overflow: { saturated: boolean }) => number): [number
 const tiesOf = (shift: number) =>
   around([0.5, 1.5, 2.5, 127.5].map((tie) => Math.floor(tie * 2 ** shift)));
 
-export const everyExpCode = (fractionBits: number): UnitTest => ({
+const expCodes = (fractionBits: number, codes: readonly number[]): UnitTest => ({
   module: 'activation',
   spec: { numerics: { fractionBits } },
   outputs: { power_o: 6 },
   cases: () =>
-    upTo(2 ** fractionBits).map((code) => [
-      { activate_i: 0, exponentiate_i: 1, value_i: code + ((code % 5) - 2) * 2 ** fractionBits },
-      { power_o: interpolate(EXP_TABLE, code << (positionBits(EXP_TABLE) - fractionBits)) },
-    ]),
+    codes.map((code) => {
+      const power = interpolate(EXP_TABLE, code << (positionBits(EXP_TABLE) - fractionBits));
+      return [
+        { activate_i: 0, exponentiate_i: 1, value_i: code + ((code % 5) - 2) * 2 ** fractionBits },
+        { power_o: BigInt.asIntN(POWER_BITS, BigInt(power)) },
+      ];
+    }),
 });
+
+export const everyExpCode = (fractionBits: number) =>
+  expCodes(fractionBits, upTo(2 ** fractionBits));
 
 const activation = (name: keyof typeof ACTIVATION_TABLES): UnitTest => ({
   module: 'activation',
@@ -146,6 +160,10 @@ const deviations = (eps: number): UnitTest => ({
 
 export const UNITS: Readonly<Record<string, UnitTest>> = {
   'every code of the exp table': everyExpCode(14),
+  'the last codes of the exp table, which round up to 2': expCodes(
+    FRACTION_BITS.most,
+    upTo(16).map((back) => 2 ** FRACTION_BITS.most - 1 - back),
+  ),
   'GELU at each entry of its table, and past it': activation('gelu'),
   'SiLU at each entry of its table, and past it': activation('silu'),
   'ties of both signs, at every shift': {
