@@ -8,7 +8,7 @@ import type { Row, Section } from './table.js';
 
 const SPECS = 30;
 /** The estimate's delays were checked on seeds below this one. */
-const FIRST_SEED = 1000;
+const FIRST_SEED = 2000;
 
 export const estimates: Section = {
   title: 'Estimated against simulated cycles',

@@ -21,6 +21,8 @@ const WAITING_REQUESTS = 12;
 const RUNS_IN_REGISTERS = 3;
 /** The simulated memory takes this many bursts at a time. */
 const OPEN_WRITES = 32;
+/** A read shares the port with waiting writes, and gives way to at most this many times its words. */
+const WRITES_IN_A_READ = 2;
 
 export class MemoryPort {
   wordsRead = 0;
@@ -42,6 +44,8 @@ export class MemoryPort {
   private readonly answers = new History(OPEN_WRITES);
   private readerFree = 0;
   private busFree = 0;
+  /** The port's time that writes have yet to take, from reads or from gaps between them. */
+  private owedToWrites = 0;
   private unpackerFree = 0;
   private writerFree = 0;
   private pendingWords = 0;
@@ -108,7 +112,7 @@ export class MemoryPort {
     const roundTrips = Math.floor(words / (this.readWords - BURST_WORDS / 2));
     const wordCycles = Math.max(1, this.wordCycles);
     this.busFree = Math.max(
-      first + words * wordCycles,
+      first + words * wordCycles + this.giveWayToWrites(first, words),
       lastAsked + this.latency,
       first + roundTrips * this.latency,
     );
@@ -124,6 +128,14 @@ export class MemoryPort {
     const arrived = this.busFree - wordCycles + DELAY.busToLine;
     this.wasBusBound = arrived > unpacked;
     return Math.max(unpacked, arrived);
+  }
+
+  /** The cycles that writes add to a read whose first word is due at `first`. */
+  private giveWayToWrites(first: number, words: number): number {
+    const owed = Math.max(0, this.owedToWrites - (first - this.busFree));
+    const given = Math.min(owed, WRITES_IN_A_READ * words * this.wordCycles);
+    this.owedToWrites = owed - given;
+    return given;
   }
 
   delivered(time: number): void {
@@ -151,8 +163,7 @@ export class MemoryPort {
       linesDone += run.lines;
       this.wordsWritten += words;
       this.observe('store', run, words, this.writerFree);
-      // Reads that are queued later share the port's bytes with these.
-      this.busFree += words * this.wordCycles;
+      this.owedToWrites += words * this.wordCycles;
     }
     this.written = this.writerFree + this.latency + DELAY.answerToFence;
     return this.writerFree;
