@@ -4,8 +4,8 @@ import yargs, { type Arguments, type Argv } from 'yargs';
 import { hideBin } from 'yargs/helpers';
 import { COMMANDS } from './cli/commands.js';
 import { terminal } from './cli/terminal.js';
-import { Failure, InputError } from './errors.js';
-import { packageVersion } from './templates.js';
+import { Failure, InputError } from './support/errors.js';
+import { packageVersion } from './support/templates.js';
 
 const words = hideBin(process.argv);
 // Looked for by hand, so that a command line that does not parse is answered in JSON too.

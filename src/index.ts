@@ -1,4 +1,7 @@
 /** The library: the commands of the same names, as functions. They print nothing. */
+
+import { type Estimate, estimate as estimateDesign } from './analysis/estimate/estimate.js';
+import type { Verdict } from './analysis/sim/verify.js';
 import {
   checkEstimateOptions,
   checkGenerateOptions,
@@ -7,6 +10,7 @@ import {
 } from './api/check-options.js';
 import { workFor } from './api/estimate.js';
 import { type Generated, generateProject } from './api/generate.js';
+import { openDesign } from './api/open-design.js';
 import {
   type CommonOptions,
   type EstimateOptions,
@@ -17,14 +21,12 @@ import {
 } from './api/options.js';
 import { type RunResult, runInput } from './api/run.js';
 import { verifyDesign } from './api/verify.js';
-import { loadSpec, parseSpec } from './spec/spec.js';
-import type { SpecInput as Spec } from './spec/spec-input.js';
-import { type Estimate, estimate as estimateDesign } from './workflow/estimate.js';
-import { type OpenDesign, openDesign } from './workflow/problem.js';
-import type { Verdict } from './workflow/verify.js';
+import { loadSpec, parseSpec } from './frontend/spec/spec.js';
+import type { SpecInput as Spec } from './frontend/spec/spec-input.js';
+import type { OpenDesign } from './runtime/problem.js';
 
-export { InputError, ToolError } from './errors.js';
-export type { Tensor } from './files/tensor.js';
+export { InputError, ToolError } from './support/errors.js';
+export type { Tensor } from './support/files/tensor.js';
 export type {
   Estimate,
   EstimateOptions,

@@ -46,7 +46,7 @@ test('no folder of src imports one that leads back to it', () => {
     .filter((path) => path.endsWith('.ts'))
     .map((path) => [path, readFileSync(inPackage(`src/${path}`), 'utf8')] as const);
   const imports = importsOf(new Map(sources));
-  expect(imports.get('spec')?.has('files')).toBe(true);
+  expect(imports.get('frontend')?.has('support')).toBe(true);
   expect(findLoop(imports)).toEqual([]);
 });
 

@@ -1,8 +1,8 @@
 /** The checks that the command line's flags get, for options that come from a program. */
 import { z } from 'zod';
-import { SIMULATOR_NAMES } from '../sim/simulators.js';
-import { choice, flag, oneOrList, real, section, whole } from '../spec/fields.js';
-import { closest, problemsIn } from '../wording.js';
+import { SIMULATOR_NAMES } from '../analysis/sim/simulators.js';
+import { choice, flag, oneOrList, real, section, whole } from '../frontend/spec/fields.js';
+import { closest, problemsIn } from '../support/wording.js';
 import {
   type CommonOptions,
   type EstimateOptions,

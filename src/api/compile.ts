@@ -1,13 +1,14 @@
 /** Writes the vectors of a model, for hardware that was generated earlier. */
-import { SATURATED } from '../progress.js';
-import { writeProject } from '../project/write.js';
-import { VECTORS_FOLDER } from '../sim/simulators.js';
-import type { Spec } from '../spec/spec.js';
-import { loadProblem } from '../workflow/problem.js';
-import { openForHardware } from '../workflow/retarget.js';
-import { projectVectors } from '../workflow/vectors.js';
+
+import { VECTORS_FOLDER } from '../analysis/sim/simulators.js';
+import { writeProject } from '../emit/project/write.js';
+import type { Spec } from '../frontend/spec/spec.js';
+import { loadProblem } from '../runtime/problem.js';
+import { SATURATED } from '../support/progress.js';
 import type { Generated } from './generate.js';
 import { type CommonOptions, inputOrSeeded, progressOf, wishesFrom } from './options.js';
+import { projectVectors } from './project-vectors.js';
+import { openForHardware } from './retarget.js';
 
 export interface CompileOptions extends CommonOptions {
   /** The folder that `generate` wrote. */

@@ -1,9 +1,10 @@
 /** The work that an estimate is for. */
-import { InputError } from '../errors.js';
-import type { Task } from '../estimate/rates.js';
-import type { Outline, Shape } from '../network/network.js';
-import { outlineOf, tasksFor } from '../workflow/estimate.js';
-import { checkWishes, loadProblem, type OpenDesign, type Wishes } from '../workflow/problem.js';
+
+import { outlineOf, tasksFor } from '../analysis/estimate/estimate.js';
+import type { Task } from '../analysis/estimate/rates.js';
+import type { Outline, Shape } from '../ir/network.js';
+import { checkWishes, loadProblem, type OpenDesign, type Wishes } from '../runtime/problem.js';
+import { InputError } from '../support/errors.js';
 import { type EstimateOptions, inputFrom, progressOf, wishesFrom } from './options.js';
 
 export interface Work {

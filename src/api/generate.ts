@@ -1,11 +1,12 @@
 /** Writes a project. */
-import { InputError } from '../errors.js';
-import { checkDeviceMemory } from '../estimate/device-memory.js';
-import { SATURATED } from '../progress.js';
-import { projectFiles } from '../project/project.js';
-import { writeProject } from '../project/write.js';
-import { misfit, tightFit } from '../workflow/fit.js';
-import { loadProblem, type OpenDesign } from '../workflow/problem.js';
+
+import { checkDeviceMemory } from '../compiler/device-memory.js';
+import { projectFiles } from '../emit/project/project.js';
+import { writeProject } from '../emit/project/write.js';
+import { loadProblem, type OpenDesign } from '../runtime/problem.js';
+import { InputError } from '../support/errors.js';
+import { SATURATED } from '../support/progress.js';
+import { misfit, tightFit } from '../target/area/fit.js';
 import {
   type GenerateOptions,
   inputFrom,
@@ -41,7 +42,7 @@ export async function generateProject(
   const files = projectFiles(design, weights);
   if (weights) {
     // Hardware alone does without the bit-accurate model, which takes time to load.
-    const { projectVectors } = await import('../workflow/vectors.js');
+    const { projectVectors } = await import('./project-vectors.js');
     const problem = await loadProblem(
       opened,
       inputOrSeeded(options),

@@ -1,10 +1,11 @@
 /** What a caller may ask for. Each option is a flag of the command line, in camel case. */
-import { InputError } from '../errors.js';
-import { elementCount, showShape, type Tensor } from '../files/tensor.js';
-import type { InputRequest } from '../host/inputs.js';
-import type { Progress } from '../progress.js';
-import { SIMULATOR_NAMES, type SimulatorName } from '../sim/simulators.js';
-import type { Wishes } from '../workflow/problem.js';
+
+import { SIMULATOR_NAMES, type SimulatorName } from '../analysis/sim/simulators.js';
+import type { Wishes } from '../runtime/problem.js';
+import type { InputRequest } from '../runtime/processing/inputs.js';
+import { InputError } from '../support/errors.js';
+import { elementCount, showShape, type Tensor } from '../support/files/tensor.js';
+import type { Progress } from '../support/progress.js';
 
 export const USUAL_SEED = 1;
 export const MACHINE_NAMES = ['model', 'reference', ...SIMULATOR_NAMES] as const;

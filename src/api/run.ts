@@ -1,22 +1,23 @@
 /** Runs the user's own input, on the model, the reference or a simulator. */
-import { InputError } from '../errors.js';
-import { checkDeviceMemory } from '../estimate/device-memory.js';
-import type { Tensor } from '../files/tensor.js';
-import { checkTensorPath, writeTensors } from '../files/tensor-files.js';
-import { checkWritable } from '../files/writing.js';
-import { outputNames } from '../host/outputs.js';
-import { type Prediction, predictions } from '../host/predictions.js';
-import { referenceMachine } from '../reference/reference.js';
-import { uninterrupted } from '../tools/interruption.js';
-import { answerFrom, modelMachine } from '../workflow/golden.js';
+
+import { answerFrom, modelMachine } from '../analysis/sim/golden.js';
+import { type Verdict, verify } from '../analysis/sim/verify.js';
+import { checkDeviceMemory } from '../compiler/device-memory.js';
+import { referenceMachine } from '../ir/reference/reference.js';
 import {
   type Answer,
   loadProblem,
   type OpenDesign,
   type Problem,
   solve,
-} from '../workflow/problem.js';
-import { type Verdict, verify } from '../workflow/verify.js';
+} from '../runtime/problem.js';
+import { outputNames } from '../runtime/processing/outputs.js';
+import { type Prediction, predictions } from '../runtime/processing/predictions.js';
+import { InputError } from '../support/errors.js';
+import type { Tensor } from '../support/files/tensor.js';
+import { checkTensorPath, writeTensors } from '../support/files/tensor-files.js';
+import { checkWritable } from '../support/files/writing.js';
+import { uninterrupted } from '../support/tools/interruption.js';
 import { inputFrom, progressOf, type RunOptions, USUAL_SEED, wishesFrom } from './options.js';
 
 export interface RunResult {

@@ -1,10 +1,10 @@
 /** Simulates the hardware, and compares it with the model. */
 import { resolve } from 'node:path';
-import { InputError } from '../errors.js';
-import { checkDeviceMemory } from '../estimate/device-memory.js';
-import { checkWritable } from '../files/writing.js';
-import { loadProblem, type OpenDesign } from '../workflow/problem.js';
-import { type Verdict, verify } from '../workflow/verify.js';
+import { type Verdict, verify } from '../analysis/sim/verify.js';
+import { checkDeviceMemory } from '../compiler/device-memory.js';
+import { loadProblem, type OpenDesign } from '../runtime/problem.js';
+import { InputError } from '../support/errors.js';
+import { checkWritable } from '../support/files/writing.js';
 import {
   inputOrSeeded,
   progressOf,

@@ -1,4 +1,4 @@
-import type { Accuracy } from '../accuracy/accuracy.js';
+import type { Accuracy } from '../analysis/accuracy/accuracy.js';
 import {
   describeCosine,
   describeError,
@@ -6,15 +6,15 @@ import {
   describePredictions,
   describeRangeProblems,
   underflowIn,
-} from '../accuracy/findings.js';
-import type { Judgement } from '../accuracy/judge.js';
-import type { Distance } from '../accuracy/measures.js';
+} from '../analysis/accuracy/findings.js';
+import type { Judgement } from '../analysis/accuracy/judge.js';
+import type { Distance } from '../analysis/accuracy/measures.js';
 import { inputOrSeeded } from '../api/options.js';
-import type { Design } from '../design/design.js';
-import { InputError } from '../errors.js';
-import { aligned } from '../listing.js';
-import { countTokens } from '../network/network.js';
-import { plural } from '../wording.js';
+import { countTokens } from '../ir/network.js';
+import { InputError } from '../support/errors.js';
+import { aligned } from '../support/listing.js';
+import { plural } from '../support/wording.js';
+import type { Design } from '../target/design/design.js';
 import {
   DECODER_FLAGS,
   defineCommand,
@@ -113,9 +113,9 @@ export const accuracyCommand = defineCommand({
       throw new InputError('--tolerance applies to --expect; add that, or remove it');
     }
     const opened = await openSpec(flags.spec);
-    const { loadProblem } = await import('../workflow/problem.js');
-    const { measureAccuracy } = await import('../accuracy/accuracy.js');
-    const { judgeAccuracy } = await import('../accuracy/judge.js');
+    const { loadProblem } = await import('../runtime/problem.js');
+    const { measureAccuracy } = await import('../analysis/accuracy/accuracy.js');
+    const { judgeAccuracy } = await import('../analysis/accuracy/judge.js');
     const problem = await loadProblem(opened, inputOrSeeded(optionsOf(flags)), progress);
     const { design, batch } = problem;
     const { accuracy, judgement } = path

@@ -1,12 +1,12 @@
 /** What the commands share: their shape, and the flags that more than one takes. */
 import type { Argv } from 'yargs';
 import { type CommonOptions, inputFrom, LOGIT_ROWS, RANGES, wishesFrom } from '../api/options.js';
-import { InputError } from '../errors.js';
-import type { InputRequest } from '../host/inputs.js';
-import { DEVICES } from '../spec/devices.js';
-import type { Spec } from '../spec/spec.js';
-import { fold } from '../wording.js';
-import type { OpenDesign, Wishes } from '../workflow/problem.js';
+import { DEVICES } from '../frontend/spec/devices.js';
+import type { Spec } from '../frontend/spec/spec.js';
+import type { OpenDesign, Wishes } from '../runtime/problem.js';
+import type { InputRequest } from '../runtime/processing/inputs.js';
+import { InputError } from '../support/errors.js';
+import { fold } from '../support/wording.js';
 import { terminal } from './terminal.js';
 
 /** A command's answer, for programs and for people. */
@@ -41,11 +41,11 @@ export const SPEC = {
 
 export async function readSpec(path: string): Promise<Spec> {
   if (path === '') throw new InputError('The path of the spec is empty; name a YAML or JSON file');
-  return (await import('../spec/spec.js')).loadSpec(path);
+  return (await import('../frontend/spec/spec.js')).loadSpec(path);
 }
 
 export async function openSpec(path: string): Promise<OpenDesign> {
-  const { openDesign } = await import('../workflow/problem.js');
+  const { openDesign } = await import('../api/open-design.js');
   return openDesign(await readSpec(path), progress);
 }
 

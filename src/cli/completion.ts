@@ -1,6 +1,6 @@
 /** A completion script, made from the commands' own flags. It never has to start Node. */
 import yargs from 'yargs';
-import { render } from '../templates.js';
+import { render } from '../support/templates.js';
 import { type Command, defineCommand } from './command.js';
 
 /** What a parser knows of its flags and positional arguments. @types/yargs leaves this out. */

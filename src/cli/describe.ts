@@ -1,11 +1,12 @@
 /** Results in words. */
-import type { Design } from '../design/design.js';
-import { RESOURCE_KINDS, type Resources, shortages } from '../design/resources.js';
-import type { Performance } from '../estimate/rates.js';
-import { aligned } from '../listing.js';
-import { SATURATED } from '../progress.js';
-import { count, describeBytes, percent } from '../wording.js';
-import type { Verdict } from '../workflow/verify.js';
+
+import type { Performance } from '../analysis/estimate/rates.js';
+import type { Verdict } from '../analysis/sim/verify.js';
+import { aligned } from '../support/listing.js';
+import { SATURATED } from '../support/progress.js';
+import { count, describeBytes, percent } from '../support/wording.js';
+import { RESOURCE_KINDS, type Resources, shortages } from '../target/area/resources.js';
+import type { Design } from '../target/design/design.js';
 
 export function describePerformance(
   { clockMHz }: Design,

@@ -1,6 +1,6 @@
-import { aligned } from '../listing.js';
-import { cacheFolder } from '../tools/cache.js';
-import { findTool, TOOLS, type ToolName } from '../tools/tools.js';
+import { aligned } from '../support/listing.js';
+import { cacheFolder } from '../support/tools/cache.js';
+import { findTool, TOOLS, type ToolName } from '../support/tools/tools.js';
 import { defineCommand } from './command.js';
 
 export const doctorCommand = defineCommand({

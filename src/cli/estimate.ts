@@ -1,10 +1,10 @@
-import { type Design, describeArrays } from '../design/design.js';
-import { fitsDeviceMemory, type ImageSizes } from '../estimate/device-memory.js';
-import { hlsForm } from '../hls/design.js';
-import { countTokens } from '../network/network.js';
-import { count, describeBytes, plural } from '../wording.js';
-import { estimate } from '../workflow/estimate.js';
-import { misfit, tightFit } from '../workflow/fit.js';
+import { estimate } from '../analysis/estimate/estimate.js';
+import { fitsDeviceMemory, type ImageSizes } from '../compiler/device-memory.js';
+import { hlsForm } from '../emit/hls/design.js';
+import { countTokens } from '../ir/network.js';
+import { count, describeBytes, plural } from '../support/wording.js';
+import { misfit, tightFit } from '../target/area/fit.js';
+import { type Design, describeArrays } from '../target/design/design.js';
 import {
   DECODER_FLAGS,
   defineCommand,

@@ -1,10 +1,10 @@
-import { RESOURCE_KINDS } from '../design/resources.js';
-import type { Candidate } from '../explore/explore.js';
-import { aligned } from '../listing.js';
-import { DEVICES, USUAL_DEVICE } from '../spec/devices.js';
-import { uninterrupted } from '../tools/interruption.js';
-import { count, percent } from '../wording.js';
-import type { Fit } from '../workflow/fit.js';
+import type { Candidate } from '../api/explore/explore.js';
+import { DEVICES, USUAL_DEVICE } from '../frontend/spec/devices.js';
+import { aligned } from '../support/listing.js';
+import { uninterrupted } from '../support/tools/interruption.js';
+import { count, percent } from '../support/wording.js';
+import type { Fit } from '../target/area/fit.js';
+import { RESOURCE_KINDS } from '../target/area/resources.js';
 import {
   DECODER_FLAGS,
   DEVICE_FLAG,
@@ -57,9 +57,9 @@ export const exploreCommand = defineCommand({
 
   async run(flags) {
     const { workOfLengths } = await import('../api/estimate.js');
-    const { choiceOf } = await import('../explore/choices.js');
-    const { fastestFirst } = await import('../explore/explore.js');
-    const { openModel } = await import('../network/open.js');
+    const { choiceOf } = await import('../api/explore/choices.js');
+    const { fastestFirst } = await import('../api/explore/explore.js');
+    const { openModel } = await import('../frontend/open.js');
 
     // The spec's own sizes play no part, so they need not suit the device.
     const spec = await readSpec(flags.spec);
@@ -86,7 +86,7 @@ export const exploreCommand = defineCommand({
       tight: fit.tight,
     }));
     if (flags.write) {
-      const { setHardware } = await import('../spec/spec-file.js');
+      const { setHardware } = await import('../frontend/spec/spec-file.js');
       await uninterrupted(() => setHardware(flags.spec, candidates[0].hardware));
     }
     const { clockMHz } = found[0].design;

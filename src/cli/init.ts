@@ -1,8 +1,8 @@
 import fs from 'node:fs';
-import { describeArrays } from '../design/design.js';
-import { InputError } from '../errors.js';
-import { checkWritable, writeAtomically } from '../files/writing.js';
-import { uninterrupted } from '../tools/interruption.js';
+import { InputError } from '../support/errors.js';
+import { checkWritable, writeAtomically } from '../support/files/writing.js';
+import { uninterrupted } from '../support/tools/interruption.js';
+import { describeArrays } from '../target/design/design.js';
 import { DEVICE_FLAG, defineCommand, pathFlag, progress } from './command.js';
 
 const USUAL_PATH = 'spec.yaml';
@@ -28,8 +28,8 @@ export const initCommand = defineCommand({
     if (!force && fs.lstatSync(out, { throwIfNoEntry: false })) {
       throw new InputError(`--out: ${out} exists; choose another name, or pass --force`);
     }
-    const { firstSpec } = await import('../explore/first-spec.js');
-    const { specText } = await import('../spec/spec-file.js');
+    const { firstSpec } = await import('../api/explore/first-spec.js');
+    const { specText } = await import('../frontend/spec/spec-file.js');
     const { spec, design } = await firstSpec(out, { checkpoint, device }, progress);
     await uninterrupted(() => writeAtomically(out, specText(spec, out)));
     return {

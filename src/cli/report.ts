@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
-import { InputError } from '../errors.js';
-import { checkWritable, writeAtomically } from '../files/writing.js';
-import { uninterrupted } from '../tools/interruption.js';
+import { InputError } from '../support/errors.js';
+import { checkWritable, writeAtomically } from '../support/files/writing.js';
+import { uninterrupted } from '../support/tools/interruption.js';
 import {
   choiceFlag,
   DECODER_FLAGS,
@@ -46,9 +46,9 @@ export const reportCommand = defineCommand({
     if (!/\.html?$/i.test(out))
       throw new InputError(`--out: ${out} is not a page; end it in .html`);
     checkWritable(out);
-    const { isProject } = await import('../report/vendor-reports.js');
-    const { gatherFacts } = await import('../report/gather.js');
-    const { reportPage } = await import('../report/page.js');
+    const { isProject } = await import('../analysis/report/vendor-reports.js');
+    const { gatherFacts } = await import('../api/report.js');
+    const { reportPage } = await import('../analysis/report/page.js');
     const beside = isProject(dirname(out)) ? dirname(out) : undefined;
     const project = flags.project ?? beside;
     const facts = await gatherFacts(await readSpec(flags.spec), { ...optionsOf(flags), project });

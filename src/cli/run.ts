@@ -1,8 +1,8 @@
 import { MACHINE_NAMES } from '../api/options.js';
-import { showShape } from '../files/tensor.js';
-import type { Prediction } from '../host/predictions.js';
-import { SATURATED } from '../progress.js';
-import { percent } from '../wording.js';
+import type { Prediction } from '../runtime/processing/predictions.js';
+import { showShape } from '../support/files/tensor.js';
+import { SATURATED } from '../support/progress.js';
+import { percent } from '../support/wording.js';
 import {
   choiceFlag,
   DECODER_FLAGS,

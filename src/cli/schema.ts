@@ -11,7 +11,7 @@ export const schemaCommand = defineCommand({
     ),
 
   async run() {
-    const json = (await import('../spec/json-schema.js')).specJsonSchema();
+    const json = (await import('../frontend/spec/json-schema.js')).specJsonSchema();
     return { json, lines: [JSON.stringify(json, null, 2)] };
   },
 });

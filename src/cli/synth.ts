@@ -1,5 +1,5 @@
-import { shortages } from '../design/resources.js';
-import { synthesise } from '../synth/synthesise.js';
+import { synthesise } from '../analysis/synth/synthesise.js';
+import { shortages } from '../target/area/resources.js';
 import { defineCommand, openSpec, progress, SPEC } from './command.js';
 import { describeResources } from './describe.js';
 

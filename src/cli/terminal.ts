@@ -1,5 +1,5 @@
 /** Standard error: progress, warnings and errors, as a terminal or a log should have them. */
-import type { Progress } from '../progress.js';
+import type { Progress } from '../support/progress.js';
 
 type Stream = Pick<NodeJS.WriteStream, 'write' | 'isTTY' | 'columns'>;
 

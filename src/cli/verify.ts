@@ -1,5 +1,5 @@
+import { SIMULATOR_NAMES } from '../analysis/sim/simulators.js';
 import { RANGES } from '../api/options.js';
-import { SIMULATOR_NAMES } from '../sim/simulators.js';
 import {
   choiceFlag,
   DECODER_FLAGS,

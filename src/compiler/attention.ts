@@ -1,6 +1,6 @@
 /** The commands of one attention sublayer, whose input is the block buffer's `hidden`. */
-import { type Design, queryGain } from '../design/design.js';
-import type { Spread } from '../design/geometry.js';
+import { type Design, queryGain } from '../target/design/design.js';
+import type { Spread } from '../target/design/geometry.js';
 import {
   at,
   type ProgramBuilder,

@@ -3,7 +3,7 @@
  * that are tens of times the rest, and each makes its whole block coarse. Multiplying a channel where
  * it is made, and dividing the weights that read it, leaves the mathematics as it was.
  */
-import type { BlockWeights, Layer, Linear, Network, Norm } from '../network/network.js';
+import type { BlockWeights, Layer, Linear, Network, Norm } from '../ir/network.js';
 import { eachRow } from './slabs.js';
 
 /** Gains are relative to the median channel's. The upper limit costs one bit of the wide range. */

@@ -1,11 +1,12 @@
 /** Collects commands, and gives each weight tensor its place in the engines' images. */
-import type { Design } from '../design/design.js';
-import type { Spread } from '../design/geometry.js';
-import type { Command, CommandOf } from '../isa/commands.js';
-import { NORM_LINES, WIDE_LINES } from '../isa/memory.js';
-import type { Tile } from '../isa/schedule.js';
-import { WeightStream } from '../isa/weights.js';
-import type { Linear, Network, Norm } from '../network/network.js';
+
+import type { Linear, Network, Norm } from '../ir/network.js';
+import type { Design } from '../target/design/design.js';
+import type { Spread } from '../target/design/geometry.js';
+import type { Command, CommandOf } from '../target/isa/commands.js';
+import { NORM_LINES, WIDE_LINES } from '../target/isa/memory.js';
+import type { Tile } from '../target/isa/schedule.js';
+import { WeightStream } from '../target/isa/weights.js';
 import type { Region } from './work-layout.js';
 
 /** Finds a tensor in a network. Planning needs no weights, so it is called only for the images. */

@@ -2,7 +2,7 @@
  * An output head that survives rounding. GPT-2's last norm has a few huge gains and its vocabulary
  * rows a large common part; in blocks, those would drown all that tells one token from another.
  */
-import type { Linear, Network, Norm } from '../network/network.js';
+import type { Linear, Network, Norm } from '../ir/network.js';
 import { eachRow } from './slabs.js';
 
 /** Each row is less the mean row, and that is one more output, which the host adds to the others. */

@@ -1,7 +1,7 @@
-import type { Design } from '../design/design.js';
-import { encodeProgram } from '../isa/commands.js';
-import type { WeightImage } from '../isa/weights.js';
-import type { Network } from '../network/network.js';
+import type { Network } from '../ir/network.js';
+import type { Design } from '../target/design/design.js';
+import { encodeProgram } from '../target/isa/commands.js';
+import type { WeightImage } from '../target/isa/weights.js';
 import { buildImages } from './images.js';
 import { checkImages } from './limits.js';
 import { prepare } from './prepare.js';

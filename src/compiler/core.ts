@@ -1,5 +1,5 @@
 /** The commands of attention on given Q, K and V, and of its backward pass. */
-import type { Design } from '../design/design.js';
+import type { Design } from '../target/design/design.js';
 import {
   addressOf,
   addWide,

@@ -1,6 +1,7 @@
 /** Each form of attention as commands, from Q in the block buffer and K and V in memory. */
-import type { Design } from '../design/design.js';
-import { masksByHead } from '../network/network.js';
+
+import { masksByHead } from '../ir/network.js';
+import type { Design } from '../target/design/design.js';
 import { addressOf, addWide, at, type Options, type ProgramBuilder, toBlocks } from './builder.js';
 import type { KeyValueRegions, Region, WorkLayout } from './work-layout.js';
 

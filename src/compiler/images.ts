@@ -1,13 +1,14 @@
 /** Rounds a network's weights into the image that each engine reads. */
-import type { Design } from '../design/design.js';
-import type { Spread } from '../design/geometry.js';
-import { InputError } from '../errors.js';
-import { type LineMemory, NORM_LINES, WIDE_LINES } from '../isa/memory.js';
-import { mantissaLines, WeightImage } from '../isa/weights.js';
-import type { Network } from '../network/network.js';
-import { toFactor } from '../numerics/fixed.js';
-import { quantiseFp4 } from '../numerics/fp4.js';
-import { packFactor } from '../numerics/lanes.js';
+
+import type { Network } from '../ir/network.js';
+import { InputError } from '../support/errors.js';
+import type { Design } from '../target/design/design.js';
+import type { Spread } from '../target/design/geometry.js';
+import { type LineMemory, NORM_LINES, WIDE_LINES } from '../target/isa/memory.js';
+import { mantissaLines, WeightImage } from '../target/isa/weights.js';
+import { toFactor } from '../target/numerics/fixed.js';
+import { quantiseFp4 } from '../target/numerics/fp4.js';
+import { packFactor } from '../target/numerics/lanes.js';
 import type { Finder, LinearPlacement, NormPlacement } from './builder.js';
 import type { Program } from './program.js';
 import { roundLinear } from './rounded-linear.js';

@@ -1,10 +1,11 @@
 /** Each key of a spec has its own limit; these are the ones that only a combination can pass. */
-import type { Design } from '../design/design.js';
-import { InputError } from '../errors.js';
-import { COMMANDS } from '../isa/commands.js';
-import type { Field } from '../isa/layout.js';
-import { ADDRESS_BITS } from '../isa/memory.js';
-import { describeBytes } from '../wording.js';
+
+import { InputError } from '../support/errors.js';
+import { describeBytes } from '../support/wording.js';
+import type { Design } from '../target/design/design.js';
+import { COMMANDS } from '../target/isa/commands.js';
+import type { Field } from '../target/isa/layout.js';
+import { ADDRESS_BITS } from '../target/isa/memory.js';
 import type { Program } from './program.js';
 
 /** The most that Node holds in one array. */

@@ -1,5 +1,5 @@
 /** Rewrites a network as one that computes the same, and loses less when it is rounded. */
-import type { Network } from '../network/network.js';
+import type { Network } from '../ir/network.js';
 import { balance } from './balance.js';
 import { centreHead } from './centred-head.js';
 

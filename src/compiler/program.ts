@@ -1,7 +1,7 @@
 /** Plans a design's program. It depends on shapes alone; `images.ts` fills in the weights. */
-import { type Design, programSignature } from '../design/design.js';
-import type { Command } from '../isa/commands.js';
-import { normConstants } from '../numerics/norm.js';
+import { type Design, programSignature } from '../target/design/design.js';
+import type { Command } from '../target/isa/commands.js';
+import { normConstants } from '../target/numerics/norm.js';
 import { AttentionCompiler } from './attention.js';
 import { at, type Placement, ProgramBuilder, toBlocks } from './builder.js';
 import { CoreCompiler } from './core.js';

@@ -1,10 +1,11 @@
 /** Rounds a linear layer to blocks and wide biases, for the RTL's images and the kernel's alike. */
-import type { Design } from '../design/design.js';
-import { InputError } from '../errors.js';
-import type { Linear } from '../network/network.js';
-import { quantiseWeights } from '../numerics/blocks.js';
-import { WEIGHT_EXPONENT } from '../numerics/formats.js';
-import { hadamardWeights } from '../numerics/hadamard.js';
+
+import type { Linear } from '../ir/network.js';
+import { InputError } from '../support/errors.js';
+import type { Design } from '../target/design/design.js';
+import { quantiseWeights } from '../target/numerics/blocks.js';
+import { WEIGHT_EXPONENT } from '../target/numerics/formats.js';
+import { hadamardWeights } from '../target/numerics/hadamard.js';
 import { slabRowsOf } from './slabs.js';
 import { toWideChecked } from './wide-range.js';
 

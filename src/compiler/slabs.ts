@@ -1,5 +1,5 @@
 /** Weights are read in slabs, so that a large layer is never in memory whole. */
-import type { Linear } from '../network/network.js';
+import type { Linear } from '../ir/network.js';
 
 const SLAB_VALUES = 2 ** 22;
 

@@ -1,7 +1,8 @@
 /** The commands of a stack of transformer layers, with the norms before or after each sublayer. */
-import type { Design } from '../design/design.js';
-import type { Spread } from '../design/geometry.js';
-import type { BlockShape, Norm } from '../network/network.js';
+
+import type { BlockShape, Norm } from '../ir/network.js';
+import type { Design } from '../target/design/design.js';
+import type { Spread } from '../target/design/geometry.js';
 import type { AttentionCompiler } from './attention.js';
 import {
   addWide,

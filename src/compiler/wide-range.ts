@@ -1,6 +1,7 @@
-import { InputError } from '../errors.js';
-import { toWide } from '../numerics/fixed.js';
-import { FRACTION_BITS, WIDE_BITS, wideRange } from '../numerics/formats.js';
+import { InputError } from '../support/errors.js';
+import { FRACTION_BITS } from '../support/limits.js';
+import { toWide } from '../target/numerics/fixed.js';
+import { WIDE_BITS, wideRange } from '../target/numerics/formats.js';
 
 /** `toWide` for a user's value. `describe` names it, and is called only if it does not fit. */
 export function toWideChecked(value: number, fractionBits: number, describe: () => string): number {

@@ -1,7 +1,8 @@
 /** Where tensors lie in an engine's work memory. Every engine has the same layout. */
-import { type Design, summaryRows } from '../design/design.js';
-import { squareLines, WIDE_LINES } from '../isa/memory.js';
-import { mostKeys } from '../network/network.js';
+
+import { mostKeys } from '../ir/network.js';
+import { type Design, summaryRows } from '../target/design/design.js';
+import { squareLines, WIDE_LINES } from '../target/isa/memory.js';
 
 /** Addresses and strides count lines. A tensor that the design does not have has no columns. */
 export interface Region {

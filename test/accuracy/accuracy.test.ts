@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { measureAccuracy } from '../../src/accuracy/accuracy.js';
-import { describeRangeProblems, underflowIn } from '../../src/accuracy/findings.js';
-import { DistanceTally, PerplexityTally } from '../../src/accuracy/measures.js';
+import { measureAccuracy } from '../../src/analysis/accuracy/accuracy.js';
+import { describeRangeProblems, underflowIn } from '../../src/analysis/accuracy/findings.js';
+import { DistanceTally, PerplexityTally } from '../../src/analysis/accuracy/measures.js';
 import { fixture, tiny } from '../support/checkpoint-runs.js';
 import { decoderProblem, INPUTS, tinyDecoder } from '../support/decoders.js';
 import { ones, problemOf, sequenceOf } from '../support/problems.js';

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { judgeAccuracy } from '../../src/accuracy/judge.js';
-import type { Tensor } from '../../src/files/tensor.js';
-import { writeTensors } from '../../src/files/tensor-files.js';
+import { judgeAccuracy } from '../../src/analysis/accuracy/judge.js';
+import type { Tensor } from '../../src/support/files/tensor.js';
+import { writeTensors } from '../../src/support/files/tensor-files.js';
 import {
   fixture,
   readAll,

@@ -1,6 +1,7 @@
 import { it } from 'vitest';
-import { loadSpec } from '../../src/spec/spec.js';
-import { loadProblem, openDesign } from '../../src/workflow/problem.js';
+import { openDesign } from '../../src/api/open-design.js';
+import { loadSpec } from '../../src/frontend/spec/spec.js';
+import { loadProblem } from '../../src/runtime/problem.js';
 import { inPackage } from '../support/cli.js';
 import { expectNearReference } from '../support/forms.js';
 import { quiet } from '../support/problems.js';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { modelMachine } from '../../src/workflow/golden.js';
-import { solve } from '../../src/workflow/problem.js';
+import { modelMachine } from '../../src/analysis/sim/golden.js';
+import { solve } from '../../src/runtime/problem.js';
 import { tiny } from '../support/checkpoint-runs.js';
 import {
   changed,

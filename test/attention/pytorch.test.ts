@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { relativeError } from '../../src/bench/attention-accuracy.js';
-import { referenceMachine } from '../../src/reference/reference.js';
-import { parseSpec } from '../../src/spec/spec.js';
-import { modelMachine } from '../../src/workflow/golden.js';
-import { loadProblem, openDesign, solve } from '../../src/workflow/problem.js';
+import { relativeError } from '../../bench/attention-accuracy.js';
+import { modelMachine } from '../../src/analysis/sim/golden.js';
+import { openDesign } from '../../src/api/open-design.js';
+import { parseSpec } from '../../src/frontend/spec/spec.js';
+import { referenceMachine } from '../../src/ir/reference/reference.js';
+import { loadProblem, solve } from '../../src/runtime/problem.js';
 import { expectClose, fixture, readAll } from '../support/checkpoint-runs.js';
 import { quiet } from '../support/problems.js';
 

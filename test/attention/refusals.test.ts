@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { elementCount, type Tensor } from '../../src/files/tensor.js';
-import { openTensors, writeTensors } from '../../src/files/tensor-files.js';
-import { readTensorInputs } from '../../src/host/tensor-inputs.js';
-import { modelMachine } from '../../src/workflow/golden.js';
+import { modelMachine } from '../../src/analysis/sim/golden.js';
+import { readTensorInputs } from '../../src/runtime/processing/tensor-inputs.js';
+import { elementCount, type Tensor } from '../../src/support/files/tensor.js';
+import { openTensors, writeTensors } from '../../src/support/files/tensor-files.js';
 import { refusal, scratchFolder, tiny } from '../support/checkpoint-runs.js';
 import { THREE_PASS } from '../support/forms.js';
 import { designOf, problemOf } from '../support/problems.js';

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
+import { outlineOf } from '../../src/analysis/estimate/estimate.js';
 import { planProgram } from '../../src/compiler/program.js';
-import { planLaunches } from '../../src/driver/launches.js';
-import { onChipBytes } from '../../src/estimate/resources.js';
-import type { SparseLayout } from '../../src/network/network.js';
-import { outlineOf } from '../../src/workflow/estimate.js';
+import type { SparseLayout } from '../../src/ir/network.js';
+import { planLaunches } from '../../src/runtime/driver/launches.js';
+import { onChipBytes } from '../../src/target/area/estimate.js';
 import { designOf } from '../support/problems.js';
 
 const hardware = { engines: 1, rows: 32, cols: 32 };

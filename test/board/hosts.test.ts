@@ -3,8 +3,8 @@ import { cpSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import type { Tensor } from '../../src/files/tensor.js';
-import { writeTensors } from '../../src/files/tensor-files.js';
+import type { Tensor } from '../../src/support/files/tensor.js';
+import { writeTensors } from '../../src/support/files/tensor-files.js';
 import { seededTensors } from '../support/checkpoint.js';
 import { editJson, scratchFolder, tiny, writeJson } from '../support/checkpoint-runs.js';
 import { inPackage } from '../support/cli.js';

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { writeTensors } from '../../src/files/tensor-files.js';
+import { writeTensors } from '../../src/support/files/tensor-files.js';
 import { editJson, expectClose, readAll, scratchFolder, tiny } from '../support/checkpoint-runs.js';
 import { attnforge, attnforgeJson, specFile } from '../support/cli.js';
 import { sequenceOf } from '../support/problems.js';

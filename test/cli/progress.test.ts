@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { Terminal } from '../../src/cli/terminal.js';
-import { meter } from '../../src/progress.js';
-import { watchCompilation } from '../../src/tools/compilation.js';
+import { meter } from '../../src/support/progress.js';
+import { watchCompilation } from '../../src/support/tools/compilation.js';
 import { scratchFolder } from '../support/checkpoint-runs.js';
 import { attnforge, inPackage, specFile } from '../support/cli.js';
 
@@ -126,7 +126,12 @@ describe('an interruption', () => {
       const { uninterrupted } = await import(process.argv[1]);
       await uninterrupted(() => { process.kill(process.pid, 'SIGINT'); console.log('written'); });
       console.log('went on');`;
-    const words = ['--input-type=module', '-e', program, inPackage('dist/tools/interruption.js')];
+    const words = [
+      '--input-type=module',
+      '-e',
+      program,
+      inPackage('dist/support/tools/interruption.js'),
+    ];
     const run = await execa(process.execPath, words, { reject: false });
     expect(run).toMatchObject({ stdout: 'written', signal: 'SIGINT' });
   });

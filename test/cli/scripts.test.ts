@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, it, vi } from 'vitest';
-import { writeTensors } from '../../src/files/tensor-files.js';
+import { writeTensors } from '../../src/support/files/tensor-files.js';
 import { readAll, scratchFile, scratchFolder, tiny } from '../support/checkpoint-runs.js';
 import { attnforge, attnforgeJson, inPackage, specFile } from '../support/cli.js';
 

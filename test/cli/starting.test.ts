@@ -6,10 +6,10 @@ import { execa } from 'execa';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { COMMANDS } from '../../src/cli/commands.js';
+import { specJsonSchema } from '../../src/frontend/spec/json-schema.js';
+import { loadSpec } from '../../src/frontend/spec/spec.js';
+import { setHardware } from '../../src/frontend/spec/spec-file.js';
 import { estimate } from '../../src/index.js';
-import { specJsonSchema } from '../../src/spec/json-schema.js';
-import { loadSpec } from '../../src/spec/spec.js';
-import { setHardware } from '../../src/spec/spec-file.js';
 import { scratchFile, scratchFolder, tiny } from '../support/checkpoint-runs.js';
 import { attnforge, attnforgeJson, inPackage } from '../support/cli.js';
 

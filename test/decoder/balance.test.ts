@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { balance } from '../../src/compiler/balance.js';
-import type { Tensor } from '../../src/files/tensor.js';
-import { writeTensors } from '../../src/files/tensor-files.js';
-import { runReference } from '../../src/reference/reference.js';
+import { runReference } from '../../src/ir/reference/reference.js';
+import type { Tensor } from '../../src/support/files/tensor.js';
+import { writeTensors } from '../../src/support/files/tensor-files.js';
 import {
   byModel,
   byReference,

@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import type { Tensor } from '../../src/files/tensor.js';
-import { writeTensors } from '../../src/files/tensor-files.js';
+import type { Tensor } from '../../src/support/files/tensor.js';
+import { writeTensors } from '../../src/support/files/tensor-files.js';
 import { expectClose, open, refusal, writeJson } from '../support/checkpoint-runs.js';
 import {
   byReference,

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { Dice } from '../../src/bench/random-specs.js';
-import { WEIGHT_EXPONENT } from '../../src/numerics/formats.js';
-import { quantiseFp4, widenFp4 } from '../../src/numerics/fp4.js';
+import { Dice } from '../../bench/random-specs.js';
+import { WEIGHT_EXPONENT } from '../../src/target/numerics/formats.js';
+import { quantiseFp4, widenFp4 } from '../../src/target/numerics/fp4.js';
 
 const E2M1 = [0, 0.5, 1, 1.5, 2, 3, 4, 6];
 

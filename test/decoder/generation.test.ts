@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import type { Machine } from '../../src/driver/driver.js';
-import type { InputRequest } from '../../src/host/inputs.js';
-import { chooseToken, type Sampling } from '../../src/host/sampling.js';
-import { solve } from '../../src/workflow/problem.js';
+import type { Machine } from '../../src/ir/network.js';
+import { solve } from '../../src/runtime/problem.js';
+import type { InputRequest } from '../../src/runtime/processing/inputs.js';
+import { chooseToken, type Sampling } from '../../src/runtime/processing/sampling.js';
 import { refusal, writeJson } from '../support/checkpoint-runs.js';
 import {
   BEGIN,

@@ -1,8 +1,12 @@
 import { expect, test } from 'vitest';
 import { planProgram } from '../../src/compiler/program.js';
-import { randomSequence } from '../../src/network/random.js';
-import { quantiseWeights, quantiseWide } from '../../src/numerics/blocks.js';
-import { HADAMARD_EXPONENT, hadamardWeights, hadamardWide } from '../../src/numerics/hadamard.js';
+import { randomSequence } from '../../src/frontend/random.js';
+import { quantiseWeights, quantiseWide } from '../../src/target/numerics/blocks.js';
+import {
+  HADAMARD_EXPONENT,
+  hadamardWeights,
+  hadamardWide,
+} from '../../src/target/numerics/hadamard.js';
 import { tinyDecoder } from '../support/decoders.js';
 import { designOf } from '../support/problems.js';
 

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import type { Tensor } from '../../src/files/tensor.js';
-import { embedTokens } from '../../src/host/embed.js';
-import type { TextEmbedding } from '../../src/network/workload.js';
-import { modelMachine } from '../../src/workflow/golden.js';
-import { solve } from '../../src/workflow/problem.js';
+import { modelMachine } from '../../src/analysis/sim/golden.js';
+import type { TextEmbedding } from '../../src/frontend/workload.js';
+import { solve } from '../../src/runtime/problem.js';
+import { embedTokens } from '../../src/runtime/processing/embed.js';
+import type { Tensor } from '../../src/support/files/tensor.js';
 import {
   byModel,
   byReference,

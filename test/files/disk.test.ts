@@ -3,8 +3,8 @@ import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { afterEach, expect, test, vi } from 'vitest';
-import { draftPath, writeAtomically } from '../../src/files/writing.js';
-import { cachedBuild } from '../../src/tools/cache.js';
+import { draftPath, writeAtomically } from '../../src/support/files/writing.js';
+import { cachedBuild } from '../../src/support/tools/cache.js';
 import { refusal, scratchFile, scratchFolder } from '../support/checkpoint-runs.js';
 import { inPackage, specFile } from '../support/cli.js';
 import { npyHeader } from '../support/sparse-files.js';
@@ -85,7 +85,13 @@ test('runs that build one thing at once all get it whole', async () => {
     for (let look = 0; look < 10; look++) {
       if (!fs.readFileSync(path).equals(Buffer.alloc(2 ** 23, 'whole'))) process.exit(1);
     }`;
-  const words = ['--input-type=module', '-e', script, inPackage('dist/tools/cache.js'), meeting];
+  const words = [
+    '--input-type=module',
+    '-e',
+    script,
+    inPackage('dist/support/tools/cache.js'),
+    meeting,
+  ];
   const env = { ATTNFORGE_CACHE: cache };
   await Promise.all(Array.from({ length: RUNS }, () => execa(process.execPath, words, { env })));
   expect(fs.readdirSync(cache)).toEqual([expect.stringMatching(/^bench-\w+$/)]);

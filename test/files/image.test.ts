@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { deflateSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { readImage } from '../../src/files/image.js';
+import { readImage } from '../../src/support/files/image.js';
 import { pngChunk, pngOf } from '../support/archives.js';
 import { expectClose, fixture, readAll, refusal, scratchFile } from '../support/checkpoint-runs.js';
 

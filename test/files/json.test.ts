@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { readJson } from '../../src/files/json.js';
+import { readJson } from '../../src/support/files/json.js';
 import { refusal, scratchFile } from '../support/checkpoint-runs.js';
 
 test("reads Python's NaN and Infinity as no number, except inside strings", () => {

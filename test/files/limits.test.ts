@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { deflateSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { LIMITS } from '../../src/limits.js';
+import { LIMITS } from '../../src/support/limits.js';
 import { deflatedZeros, pngChunk, pngOf, zipOf } from '../support/archives.js';
 import { editJson, scratchFile, scratchFolder, tiny } from '../support/checkpoint-runs.js';
 import { inPackage, specFile } from '../support/cli.js';

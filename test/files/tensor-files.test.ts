@@ -2,8 +2,8 @@ import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { zipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
-import { NAMELESS, openTensors, writeTensors } from '../../src/files/tensor-files.js';
-import { writeAtomically } from '../../src/files/writing.js';
+import { NAMELESS, openTensors, writeTensors } from '../../src/support/files/tensor-files.js';
+import { writeAtomically } from '../../src/support/files/writing.js';
 import { zipOf } from '../support/archives.js';
 import {
   fixture,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readText } from '../../src/files/text.js';
+import { readText } from '../../src/support/files/text.js';
 import { refusal, scratchFile } from '../support/checkpoint-runs.js';
 
 const text = 'café “x”\n2\n';

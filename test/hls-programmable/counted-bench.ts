@@ -3,11 +3,11 @@
  * stream holds one item, since depths are said to decide only speed.
  */
 import { expect } from 'vitest';
-import type { Design } from '../../src/design/design.js';
-import { hlsTopFunction } from '../../src/hls/design.js';
-import { programmableSources } from '../../src/hls/programmable-sources.js';
-import type { BenchLog } from '../../src/sim/bench-log.js';
-import { type Bench, buildBench } from '../../src/sim/simulate.js';
+import type { BenchLog } from '../../src/analysis/sim/bench-log.js';
+import { type Bench, buildBench } from '../../src/analysis/sim/simulate.js';
+import { hlsTopFunction } from '../../src/emit/hls/design.js';
+import { programmableSources } from '../../src/emit/hls/programmable-sources.js';
+import type { Design } from '../../src/target/design/design.js';
 import { quiet } from '../support/problems.js';
 
 const COUNTER = `

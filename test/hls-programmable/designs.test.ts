@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
-import { estimateHlsCycles } from '../../src/estimate/hls-cycles.js';
-import { makeGolden } from '../../src/workflow/golden.js';
-import type { Problem } from '../../src/workflow/problem.js';
-import { judge } from '../../src/workflow/verify.js';
+import { estimateHlsCycles } from '../../src/analysis/estimate/hls-cycles.js';
+import { makeGolden } from '../../src/analysis/sim/golden.js';
+import { judge } from '../../src/analysis/sim/verify.js';
+import type { Problem } from '../../src/runtime/problem.js';
 import { decoderProblem, greedy, idsInput, someIds, tinyDecoder } from '../support/decoders.js';
 import { formProblem, holes, type Mask, THREE_PASS } from '../support/forms.js';
 import { ones } from '../support/problems.js';

@@ -1,8 +1,8 @@
 import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { beforeAll, beforeEach, describe, expect, it } from 'vitest';
-import { ToolError } from '../../src/errors.js';
-import { decodeResults } from '../../src/vectors/results-file.js';
-import { VECTOR_FILES } from '../../src/vectors/stored.js';
+import { decodeResults } from '../../src/emit/vectors/results-file.js';
+import { VECTOR_FILES } from '../../src/emit/vectors/stored.js';
+import { ToolError } from '../../src/support/errors.js';
 import type { DirectResult } from '../support/direct-attention.js';
 import { designOf, networkOf, Project, STRICT, sequenceOf, withoutReport } from './project.js';
 

@@ -2,10 +2,10 @@ import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { beforeAll, beforeEach, describe, expect, it } from 'vitest';
-import { InputError } from '../../src/errors.js';
-import { hlsSources } from '../../src/hls/sources.js';
-import { weightsFile } from '../../src/hls/weights.js';
-import { fromWide } from '../../src/numerics/fixed.js';
+import { hlsSources } from '../../src/emit/hls/sources.js';
+import { weightsFile } from '../../src/emit/hls/weights.js';
+import { InputError } from '../../src/support/errors.js';
+import { fromWide } from '../../src/target/numerics/fixed.js';
 import { directAttention } from '../support/direct-attention.js';
 import { designOf, emptyFolder, networkOf, Project, STRICT, sequenceOf } from './project.js';
 

@@ -5,26 +5,21 @@ import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { afterAll, expect } from 'vitest';
-import type { Design } from '../../src/design/design.js';
-import type { WideResults } from '../../src/driver/driver.js';
-import { writeFiles } from '../../src/files/writing.js';
-import { type HlsDesign, hlsForm } from '../../src/hls/design.js';
-import { programmableSources } from '../../src/hls/programmable-sources.js';
-import { hlsSources } from '../../src/hls/sources.js';
-import { hlsVectors } from '../../src/hls/vectors.js';
-import {
-  type Linear,
-  type Network,
-  PLAIN_ATTENTION,
-  type Sequence,
-} from '../../src/network/network.js';
-import { randomSequence } from '../../src/network/random.js';
-import { FRACTION_BITS } from '../../src/numerics/formats.js';
-import type { Files } from '../../src/templates.js';
-import { encodeResults } from '../../src/vectors/results-file.js';
-import { VECTOR_FILES } from '../../src/vectors/stored.js';
-import { makeGolden } from '../../src/workflow/golden.js';
-import type { Problem } from '../../src/workflow/problem.js';
+import { makeGolden } from '../../src/analysis/sim/golden.js';
+import { type HlsDesign, hlsForm } from '../../src/emit/hls/design.js';
+import { programmableSources } from '../../src/emit/hls/programmable-sources.js';
+import { hlsSources } from '../../src/emit/hls/sources.js';
+import { hlsVectors } from '../../src/emit/hls/vectors.js';
+import { encodeResults } from '../../src/emit/vectors/results-file.js';
+import { VECTOR_FILES } from '../../src/emit/vectors/stored.js';
+import { randomSequence } from '../../src/frontend/random.js';
+import { type Linear, type Network, PLAIN_ATTENTION, type Sequence } from '../../src/ir/network.js';
+import type { WideResults } from '../../src/runtime/driver/driver.js';
+import type { Problem } from '../../src/runtime/problem.js';
+import { writeFiles } from '../../src/support/files/writing.js';
+import { FRACTION_BITS } from '../../src/support/limits.js';
+import type { Files } from '../../src/support/templates.js';
+import type { Design } from '../../src/target/design/design.js';
 import { type DirectResult, directAttention } from '../support/direct-attention.js';
 import { holes, type Mask } from '../support/forms.js';
 import { ones } from '../support/problems.js';

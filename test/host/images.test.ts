@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { readImage } from '../../src/files/image.js';
-import { FILTERS, resize } from '../../src/host/resize.js';
+import { FILTERS, resize } from '../../src/runtime/processing/resize.js';
+import { readImage } from '../../src/support/files/image.js';
 import {
   editJson,
   expectClose,

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { elementCount, type Tensor } from '../../src/files/tensor.js';
-import { writeTensors } from '../../src/files/tensor-files.js';
-import { type InputRequest, prepareInputs } from '../../src/host/inputs.js';
+import { type InputRequest, prepareInputs } from '../../src/runtime/processing/inputs.js';
+import { elementCount, type Tensor } from '../../src/support/files/tensor.js';
+import { writeTensors } from '../../src/support/files/tensor-files.js';
 import type { TinyFamily } from '../support/checkpoint.js';
 import {
   load,

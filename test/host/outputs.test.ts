@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { writeTensors } from '../../src/files/tensor-files.js';
-import { outputNames } from '../../src/host/outputs.js';
+import { outputNames } from '../../src/runtime/processing/outputs.js';
+import { writeTensors } from '../../src/support/files/tensor-files.js';
 import { seededTensors } from '../support/checkpoint.js';
 import {
   editJson,

@@ -1,8 +1,8 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { loadTokenizer } from '../../src/host/tokenizer.js';
-import { folderRepository } from '../../src/network/repository.js';
+import { folderRepository } from '../../src/frontend/repository.js';
+import { loadTokenizer } from '../../src/runtime/processing/tokenizer.js';
 import { TINY_VOCABULARY } from '../support/checkpoint.js';
 import { refusal, tiny, writeJson } from '../support/checkpoint-runs.js';
 

@@ -1,4 +1,6 @@
 import { expect, it } from 'vitest';
+import { registerTable } from '../../src/emit/project/registers.js';
+import { markdownTable } from '../../src/support/listing.js';
 import {
   CHECK_BITS,
   COMMAND_BYTES,
@@ -6,13 +8,11 @@ import {
   COMMANDS,
   PIPELINE,
   WEIGHTINGS,
-} from '../../src/isa/commands.js';
-import { type Layout, placeFields, RECORD_BYTES } from '../../src/isa/layout.js';
-import { CONTROL, STATUS } from '../../src/isa/registers.js';
-import { LIST, MASK_QUERIES, SPAN, TILE } from '../../src/isa/schedule.js';
-import { markdownTable } from '../../src/listing.js';
-import { FP4_MAGNITUDES } from '../../src/numerics/fp4.js';
-import { registerTable } from '../../src/project/registers.js';
+} from '../../src/target/isa/commands.js';
+import { type Layout, placeFields, RECORD_BYTES } from '../../src/target/isa/layout.js';
+import { CONTROL, STATUS } from '../../src/target/isa/registers.js';
+import { LIST, MASK_QUERIES, SPAN, TILE } from '../../src/target/isa/schedule.js';
+import { FP4_MAGNITUDES } from '../../src/target/numerics/fp4.js';
 
 function fields(layout: Layout, except: Layout = {}): string {
   const rows = placeFields(layout)
@@ -32,7 +32,7 @@ const weightings = markdownTable(
 
 const page = `# Registers, commands and schedules
 
-Generated from \`src/isa/\`; \`npx vitest run test/isa -u\` renews it. [Architecture](architecture.md)
+Generated from \`src/target/isa/\`; \`npx vitest run test/isa -u\` renews it. [Architecture](architecture.md)
 explains the terms.
 
 ## Registers

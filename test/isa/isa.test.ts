@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { planProgram } from '../../src/compiler/program.js';
-import { planLaunches } from '../../src/driver/launches.js';
-import { COMMAND_BYTES, decodeProgram, encodeProgram } from '../../src/isa/commands.js';
-import { registerMap } from '../../src/isa/registers.js';
-import { decodeSchedule, encodeSchedule } from '../../src/isa/schedule.js';
-import { allKept } from '../../src/network/network.js';
+import { allKept } from '../../src/ir/network.js';
+import { planLaunches } from '../../src/runtime/driver/launches.js';
+import { COMMAND_BYTES, decodeProgram, encodeProgram } from '../../src/target/isa/commands.js';
+import { registerMap } from '../../src/target/isa/registers.js';
+import { decodeSchedule, encodeSchedule } from '../../src/target/isa/schedule.js';
 import { designOf } from '../support/problems.js';
 
 const spec = {

@@ -2,8 +2,8 @@
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
-import { rtlSources } from '../../src/rtl/sources.js';
-import type { Files } from '../../src/templates.js';
+import { rtlSources } from '../../src/emit/rtl/sources.js';
+import type { Files } from '../../src/support/templates.js';
 import { DESIGNS } from '../rtl/suite/designs.js';
 import { FAULTS } from '../rtl/suite/faults.js';
 import { edited, prepare } from '../rtl/suite/trial.js';

@@ -1,6 +1,6 @@
 import { execa } from 'execa';
 import { describe, expect, it } from 'vitest';
-import type { Problem } from '../../src/workflow/problem.js';
+import type { Problem } from '../../src/runtime/problem.js';
 import { FORMS } from '../hls/forms.js';
 import { coreMasks, expectMatch, Project, testFile } from '../hls/project.js';
 import { decoderProblem, greedy, idsInput, someIds, tinyDecoder } from '../support/decoders.js';

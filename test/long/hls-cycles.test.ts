@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { kernelCycles } from '../../src/estimate/hls-kernel-cycles.js';
-import { hlsSources } from '../../src/hls/sources.js';
+import { kernelCycles } from '../../src/analysis/estimate/hls-kernel-cycles.js';
+import { hlsSources } from '../../src/emit/hls/sources.js';
 import { Project, testFile } from '../hls/project.js';
 import { formProblem, holes, THREE_PASS } from '../support/forms.js';
 import { designOf, ones } from '../support/problems.js';

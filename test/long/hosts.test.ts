@@ -1,8 +1,8 @@
 /** The hosts on the Verilated RTL, with real checkpoints and with random models and batches. */
 import { expect, onTestFinished, test } from 'vitest';
-import { Dice } from '../../src/bench/random-specs.js';
-import { InputError } from '../../src/errors.js';
-import type { Tensor } from '../../src/files/tensor.js';
+import { Dice } from '../../bench/random-specs.js';
+import { InputError } from '../../src/support/errors.js';
+import type { Tensor } from '../../src/support/files/tensor.js';
 import { HOSTS, SimulatedBoard, tensorFile } from '../support/hosts.js';
 
 async function boardFor(model: object, hardware: object): Promise<SimulatedBoard> {

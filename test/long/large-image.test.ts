@@ -2,9 +2,9 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readRange } from '../../src/files/reading.js';
-import { elementCount } from '../../src/files/tensor.js';
-import { randomSequence } from '../../src/network/random.js';
+import { randomSequence } from '../../src/frontend/random.js';
+import { readRange } from '../../src/support/files/reading.js';
+import { elementCount } from '../../src/support/files/tensor.js';
 import { expectClose, readAll, scratchFolder } from '../support/checkpoint-runs.js';
 import { attnforgeJson, specFile } from '../support/cli.js';
 import { configFolder, idsInput, llamaShapes, someIds } from '../support/decoders.js';

@@ -1,7 +1,7 @@
 /** Puts a seeded sample of faults into the RTL. SEED and COUNT choose another. */
 import { expect, it } from 'vitest';
-import { Dice } from '../../src/bench/random-specs.js';
-import { rtlSources } from '../../src/rtl/sources.js';
+import { Dice } from '../../bench/random-specs.js';
+import { rtlSources } from '../../src/emit/rtl/sources.js';
 import { DESIGNS } from '../rtl/suite/designs.js';
 import { FAULTS } from '../rtl/suite/faults.js';
 import {

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { expect, it } from 'vitest';
-import { parseCells } from '../../src/synth/cells.js';
+import { parseCells } from '../../src/analysis/synth/cells.js';
 import { Project } from '../vendor/project.js';
 
 async function cellModels(): Promise<string> {

@@ -1,6 +1,6 @@
 import { afterEach, expect, it, vi } from 'vitest';
-import { estimateResources } from '../../src/estimate/resources.js';
-import { synthesise } from '../../src/synth/synthesise.js';
+import { synthesise } from '../../src/analysis/synth/synthesise.js';
+import { estimateResources } from '../../src/target/area/estimate.js';
 import { designOf, quiet } from '../support/problems.js';
 
 afterEach(() => void vi.unstubAllEnvs());

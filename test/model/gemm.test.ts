@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { type BlockMatrix, type Multiply, multiply } from '../../src/model/gemm.js';
-import { multiplyPlain } from '../../src/model/gemm-plain.js';
-import { FRACTION_BITS, GUARD_BITS } from '../../src/numerics/formats.js';
+import { FRACTION_BITS } from '../../src/support/limits.js';
+import { type BlockMatrix, type Multiply, multiply } from '../../src/target/emulator/gemm.js';
+import { multiplyPlain } from '../../src/target/emulator/gemm-plain.js';
+import { GUARD_BITS } from '../../src/target/numerics/formats.js';
 
 interface Problem {
   source: BlockMatrix;

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { runReference } from '../../src/reference/reference.js';
-import type { Problem } from '../../src/workflow/problem.js';
+import { runReference } from '../../src/ir/reference/reference.js';
+import type { Problem } from '../../src/runtime/problem.js';
 import { refusal, tiny } from '../support/checkpoint-runs.js';
 import { directAttention } from '../support/direct-attention.js';
 import { floatsOnModel, ones, onModel, problemOf, sequenceOf } from '../support/problems.js';

@@ -1,8 +1,8 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { writeTensors } from '../../src/files/tensor-files.js';
-import { PLAIN_ATTENTION } from '../../src/network/network.js';
+import { PLAIN_ATTENTION } from '../../src/ir/network.js';
+import { writeTensors } from '../../src/support/files/tensor-files.js';
 import { type TinyFamily, tinyTensors } from '../support/checkpoint.js';
 import {
   editJson,

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { writeTensors } from '../../src/files/tensor-files.js';
-import { PLAIN_ATTENTION } from '../../src/network/network.js';
+import { PLAIN_ATTENTION } from '../../src/ir/network.js';
+import { writeTensors } from '../../src/support/files/tensor-files.js';
 import { seededTensors } from '../support/checkpoint.js';
 import { load, open, refusal, scratchFolder } from '../support/checkpoint-runs.js';
 

@@ -1,14 +1,14 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { narrow, narrowingShift, quantiseWeights } from '../../src/numerics/blocks.js';
-import { alignTerm, roundShift, saturate, toFactor } from '../../src/numerics/fixed.js';
+import { narrow, narrowingShift, quantiseWeights } from '../../src/target/numerics/blocks.js';
+import { alignTerm, roundShift, saturate, toFactor } from '../../src/target/numerics/fixed.js';
 import {
   gatherMoments,
   inverseDeviation,
   normConstants,
   rowMean,
-} from '../../src/numerics/norm.js';
-import { emptySoftmaxRow, softmaxBlock } from '../../src/numerics/softmax.js';
+} from '../../src/target/numerics/norm.js';
+import { emptySoftmaxRow, softmaxBlock } from '../../src/target/numerics/softmax.js';
 import {
   ACTIVATION_TABLES,
   activate,
@@ -16,7 +16,7 @@ import {
   interpolate,
   positionBits,
   RECIPROCAL_TABLE,
-} from '../../src/numerics/tables.js';
+} from '../../src/target/numerics/tables.js';
 
 const ONE = 2 ** 14;
 

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test, vi } from 'vitest';
-import { writeProject } from '../../src/project/write.js';
+import { writeProject } from '../../src/emit/project/write.js';
 import { refusal, scratchFolder } from '../support/checkpoint-runs.js';
 import { attnforge, inPackage, specFile } from '../support/cli.js';
 
@@ -52,7 +52,7 @@ async function signalled(
       return real(...given);
     };`;
   const script = `
-    import { writeProject } from './dist/project/write.js';
+    import { writeProject } from './dist/emit/project/write.js';
     await writeProject(process.argv[1], new Map(Object.entries(${JSON.stringify(NEW)})), false);`;
   const ended = await execa(process.execPath, ['--input-type=module', '-e', script, folder], {
     cwd: inPackage(''),

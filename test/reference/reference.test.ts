@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { writeTensors } from '../../src/files/tensor-files.js';
-import { loadTokenizer } from '../../src/host/tokenizer.js';
-import type { TextEmbedding } from '../../src/network/workload.js';
+import type { TextEmbedding } from '../../src/frontend/workload.js';
+import { loadTokenizer } from '../../src/runtime/processing/tokenizer.js';
+import { writeTensors } from '../../src/support/files/tensor-files.js';
 import { seededTensors } from '../support/checkpoint.js';
 import {
   expectClose,

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { activitiesOf, SLICES } from '../../src/report/activity.js';
-import { largestLoss } from '../../src/report/panels/cycles.js';
-import { roughPower } from '../../src/report/power.js';
-import { profileOf, totalOf } from '../../src/report/profile.js';
-import { estimate, outlineOf, tasksFor } from '../../src/workflow/estimate.js';
+import { estimate, outlineOf, tasksFor } from '../../src/analysis/estimate/estimate.js';
+import { activitiesOf, SLICES } from '../../src/analysis/report/activity.js';
+import { largestLoss } from '../../src/analysis/report/panels/cycles.js';
+import { roughPower } from '../../src/analysis/report/power.js';
+import { profileOf, totalOf } from '../../src/analysis/report/profile.js';
 import { tiny } from '../support/checkpoint-runs.js';
 import { configFolder, DECODERS } from '../support/decoders.js';
 import { designOf } from '../support/problems.js';

@@ -1,5 +1,5 @@
 /** Reports in the layout of Vivado's and Vitis HLS's. The figures are made up. */
-import { writeFiles } from '../../src/files/writing.js';
+import { writeFiles } from '../../src/support/files/writing.js';
 
 export const utilisation = (part: string, slice: 'CLB' | 'Slice', lut: number): string => `
 | Command      : report_utilization -file synth_utilization.rpt

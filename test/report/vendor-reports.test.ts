@@ -1,9 +1,9 @@
 import { utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { writeAtomically, writeFiles } from '../../src/files/writing.js';
-import { hardwareRecord } from '../../src/project/hardware-record.js';
-import { readVendorReports } from '../../src/report/vendor-reports.js';
+import { readVendorReports } from '../../src/analysis/report/vendor-reports.js';
+import { hardwareRecord } from '../../src/emit/project/hardware-record.js';
+import { writeAtomically, writeFiles } from '../../src/support/files/writing.js';
 import { refusal, scratchFolder } from '../support/checkpoint-runs.js';
 import { designOf, quiet } from '../support/problems.js';
 import { utilisation, writeVendorReports } from './vendor-files.js';

@@ -1,10 +1,10 @@
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { describe, expect, it } from 'vitest';
-import { writeFiles } from '../../src/files/writing.js';
-import { CONTROL, registerMap, STATUS } from '../../src/isa/registers.js';
-import { rtlSources, topModule } from '../../src/rtl/sources.js';
-import { makeGolden } from '../../src/workflow/golden.js';
+import { makeGolden } from '../../src/analysis/sim/golden.js';
+import { rtlSources, topModule } from '../../src/emit/rtl/sources.js';
+import { writeFiles } from '../../src/support/files/writing.js';
+import { CONTROL, registerMap, STATUS } from '../../src/target/isa/registers.js';
 import { scratchFolder } from '../support/checkpoint-runs.js';
 import { problemOf } from '../support/problems.js';
 

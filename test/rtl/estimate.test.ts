@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { estimateCycles, outlineOf, tasksFor } from '../../src/workflow/estimate.js';
+import { estimateCycles, outlineOf, tasksFor } from '../../src/analysis/estimate/estimate.js';
 import { designOf } from '../support/problems.js';
 
 it('lets weights through a slow port between the words of long stores', async () => {

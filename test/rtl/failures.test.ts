@@ -1,11 +1,11 @@
 import { beforeAll, describe, expect, it } from 'vitest';
+import { type Golden, makeGolden } from '../../src/analysis/sim/golden.js';
+import { buildBench } from '../../src/analysis/sim/simulate.js';
+import { judge } from '../../src/analysis/sim/verify.js';
 import { planProgram } from '../../src/compiler/program.js';
-import { projectFiles } from '../../src/project/project.js';
-import { buildBench } from '../../src/sim/simulate.js';
-import type { Files } from '../../src/templates.js';
-import { type Golden, makeGolden } from '../../src/workflow/golden.js';
-import type { Problem } from '../../src/workflow/problem.js';
-import { judge } from '../../src/workflow/verify.js';
+import { projectFiles } from '../../src/emit/project/project.js';
+import type { Problem } from '../../src/runtime/problem.js';
+import type { Files } from '../../src/support/templates.js';
 import { DamagedVectors, IMAGE_HEADER_BYTES } from '../support/damaged-vectors.js';
 import { problemOf, quiet } from '../support/problems.js';
 import { SMALLEST } from './suite/faults.js';

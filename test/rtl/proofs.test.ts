@@ -1,8 +1,8 @@
 import { execa } from 'execa';
 import { describe, expect, it } from 'vitest';
-import { writeFiles } from '../../src/files/writing.js';
-import { rtlSources } from '../../src/rtl/sources.js';
-import { readAsset } from '../../src/templates.js';
+import { rtlSources } from '../../src/emit/rtl/sources.js';
+import { writeFiles } from '../../src/support/files/writing.js';
+import { readAsset } from '../../src/support/templates.js';
 import { scratchFolder } from '../support/checkpoint-runs.js';
 import { designOf } from '../support/problems.js';
 import { isProved, isRefuted, PROOFS, type Proof } from '../support/proofs.js';

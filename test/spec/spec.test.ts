@@ -2,9 +2,9 @@ import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { InputError } from '../../src/errors.js';
-import { MODEL_KEYS, SECTION_KEYS } from '../../src/spec/schema.js';
-import { loadSpec, parseSpec } from '../../src/spec/spec.js';
+import { MODEL_KEYS, SECTION_KEYS } from '../../src/frontend/spec/schema.js';
+import { loadSpec, parseSpec } from '../../src/frontend/spec/spec.js';
+import { InputError } from '../../src/support/errors.js';
 import { refusal, scratchFile, scratchFolder } from '../support/checkpoint-runs.js';
 
 const model = { kind: 'attention', heads: 4, dim: 64 };

@@ -1,11 +1,11 @@
 /** Holds random cases to the float reference, the RTL and the HLS C++, and shrinks one that fails. */
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { measureAccuracy } from '../../src/accuracy/accuracy.js';
-import { estimatePerformance } from '../../src/workflow/estimate.js';
-import { makeGolden } from '../../src/workflow/golden.js';
-import type { Problem } from '../../src/workflow/problem.js';
-import { verify } from '../../src/workflow/verify.js';
+import { measureAccuracy } from '../../src/analysis/accuracy/accuracy.js';
+import { estimatePerformance } from '../../src/analysis/estimate/estimate.js';
+import { makeGolden } from '../../src/analysis/sim/golden.js';
+import { verify } from '../../src/analysis/sim/verify.js';
+import type { Problem } from '../../src/runtime/problem.js';
 import { quiet } from './problems.js';
 import { type Case, problemOfCase, randomCases, specOf } from './random-cases.js';
 

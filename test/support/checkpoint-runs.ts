@@ -4,16 +4,16 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
-import { InputError } from '../../src/errors.js';
-import type { Tensor } from '../../src/files/tensor.js';
-import { openTensors } from '../../src/files/tensor-files.js';
-import { writeAtomically } from '../../src/files/writing.js';
-import { type InputRequest, prepareInputs } from '../../src/host/inputs.js';
-import { collectOutputs } from '../../src/host/outputs.js';
-import { type Model, openModel } from '../../src/network/open.js';
-import type { Workload } from '../../src/network/workload.js';
-import { runReference } from '../../src/reference/reference.js';
-import { parseSpec } from '../../src/spec/spec.js';
+import { type Model, openModel } from '../../src/frontend/open.js';
+import { parseSpec } from '../../src/frontend/spec/spec.js';
+import type { Workload } from '../../src/frontend/workload.js';
+import { runReference } from '../../src/ir/reference/reference.js';
+import { type InputRequest, prepareInputs } from '../../src/runtime/processing/inputs.js';
+import { collectOutputs } from '../../src/runtime/processing/outputs.js';
+import { InputError } from '../../src/support/errors.js';
+import type { Tensor } from '../../src/support/files/tensor.js';
+import { openTensors } from '../../src/support/files/tensor-files.js';
+import { writeAtomically } from '../../src/support/files/writing.js';
 import { type TinyFamily, type TinyOptions, writeTinyCheckpoint } from './checkpoint.js';
 
 export const fixture = (name: string): string =>

@@ -1,9 +1,9 @@
 /** Tiny checkpoints with seeded weights, laid out as transformers' `save_pretrained` lays them. */
 import { join } from 'node:path';
-import type { Tensor } from '../../src/files/tensor.js';
-import { writeTensors } from '../../src/files/tensor-files.js';
-import { writeAtomically } from '../../src/files/writing.js';
-import { seededWeights } from '../../src/network/weights.js';
+import { seededWeights } from '../../src/frontend/weights.js';
+import type { Tensor } from '../../src/support/files/tensor.js';
+import { writeTensors } from '../../src/support/files/tensor-files.js';
+import { writeAtomically } from '../../src/support/files/writing.js';
 
 export type TinyFamily = 'bert' | 'roberta' | 'distilbert' | 'vit';
 

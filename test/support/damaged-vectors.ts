@@ -1,12 +1,13 @@
 /** A problem's golden vectors, with one thing wrong. */
+
+import { modelMachine } from '../../src/analysis/sim/golden.js';
 import { planProgram } from '../../src/compiler/program.js';
-import { type Command, encodeProgram } from '../../src/isa/commands.js';
-import { encodeSchedule, type Tile } from '../../src/isa/schedule.js';
-import type { LaunchRecord } from '../../src/model/accelerator.js';
-import type { Files } from '../../src/templates.js';
-import { rtlVectors } from '../../src/vectors/rtl-vectors.js';
-import { modelMachine } from '../../src/workflow/golden.js';
-import { type Problem, solve } from '../../src/workflow/problem.js';
+import { rtlVectors } from '../../src/emit/vectors/rtl-vectors.js';
+import type { LaunchRecord } from '../../src/runtime/emulated-board.js';
+import { type Problem, solve } from '../../src/runtime/problem.js';
+import type { Files } from '../../src/support/templates.js';
+import { type Command, encodeProgram } from '../../src/target/isa/commands.js';
+import { encodeSchedule, type Tile } from '../../src/target/isa/schedule.js';
 
 export const IMAGE_HEADER_BYTES = 24;
 

@@ -1,20 +1,20 @@
 /** Tiny decoders with seeded weights: those that test/fixtures/make_decoders.py recorded. */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Tensor } from '../../src/files/tensor.js';
-import { writeTensors } from '../../src/files/tensor-files.js';
-import type { InputRequest } from '../../src/host/inputs.js';
-import { referenceMachine } from '../../src/reference/reference.js';
-import { parseSpec } from '../../src/spec/spec.js';
-import { modelMachine } from '../../src/workflow/golden.js';
+import { modelMachine } from '../../src/analysis/sim/golden.js';
+import { openDesign } from '../../src/api/open-design.js';
+import { parseSpec } from '../../src/frontend/spec/spec.js';
+import { referenceMachine } from '../../src/ir/reference/reference.js';
 import {
   type Answer,
   loadProblem,
-  openDesign,
   type Problem,
   solve,
   type Wishes,
-} from '../../src/workflow/problem.js';
+} from '../../src/runtime/problem.js';
+import type { InputRequest } from '../../src/runtime/processing/inputs.js';
+import type { Tensor } from '../../src/support/files/tensor.js';
+import { writeTensors } from '../../src/support/files/tensor-files.js';
 import { seededTensors } from './checkpoint.js';
 import { fixture, readAll, scratchFolder, writeJson } from './checkpoint-runs.js';
 

@@ -1,9 +1,14 @@
 /**
- * Bit-accurate attention, written straight from src/numerics. It has no engines, columns, commands
+ * Bit-accurate attention, written straight from src/target/numerics. It has no engines, columns, commands
  * or memory layout, so it checks the compiler and the back ends without sharing their mistakes.
  */
-import type { Linear, Network, Sequence } from '../../src/network/network.js';
-import { narrow, narrowingShift, peakOf, quantiseWeights } from '../../src/numerics/blocks.js';
+import type { Linear, Network, Sequence } from '../../src/ir/network.js';
+import {
+  narrow,
+  narrowingShift,
+  peakOf,
+  quantiseWeights,
+} from '../../src/target/numerics/blocks.js';
 import {
   alignTerm,
   leaveAccumulator,
@@ -11,13 +16,13 @@ import {
   saturate,
   scale,
   toWide,
-} from '../../src/numerics/fixed.js';
+} from '../../src/target/numerics/fixed.js';
 import {
   emptySoftmaxRow,
   queryScale,
   softmaxBlock,
   softmaxFactor,
-} from '../../src/numerics/softmax.js';
+} from '../../src/target/numerics/softmax.js';
 
 export interface DirectFormat {
   readonly rows: number;

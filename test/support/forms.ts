@@ -1,11 +1,11 @@
 /** Gaussian inputs for every form of attention, and the model's distance from the reference. */
 import { expect } from 'vitest';
-import { gaussian, relativeError } from '../../src/bench/attention-accuracy.js';
-import { seededBatch } from '../../src/host/seeded-inputs.js';
-import type { Sequence, SequenceResult, Shape } from '../../src/network/network.js';
-import { runReference } from '../../src/reference/reference.js';
-import { modelMachine } from '../../src/workflow/golden.js';
-import type { Problem } from '../../src/workflow/problem.js';
+import { gaussian, relativeError } from '../../bench/attention-accuracy.js';
+import { modelMachine } from '../../src/analysis/sim/golden.js';
+import type { Sequence, SequenceResult, Shape } from '../../src/ir/network.js';
+import { runReference } from '../../src/ir/reference/reference.js';
+import type { Problem } from '../../src/runtime/problem.js';
+import { seededBatch } from '../../src/runtime/processing/seeded-inputs.js';
 import { problemOf } from './problems.js';
 
 export const THREE_PASS = { softmax: 'three-pass' };

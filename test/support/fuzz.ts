@@ -1,6 +1,6 @@
 /** Seeded fuzzing. FUZZ_SCALE multiplies the runs, for a longer search by hand. */
 import fc from 'fast-check';
-import { InputError } from '../../src/errors.js';
+import { InputError } from '../../src/support/errors.js';
 
 export const fuzzRuns = (runs: number) => ({
   seed: 1,

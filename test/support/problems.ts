@@ -1,11 +1,12 @@
 /** Designs, inputs and runs for the tests of the model and the hardware. */
-import { Dice } from '../../src/bench/random-specs.js';
-import type { WideResults } from '../../src/driver/driver.js';
-import { prepareInputs } from '../../src/host/inputs.js';
-import type { Sequence, SequenceResult } from '../../src/network/network.js';
-import { parseSpec } from '../../src/spec/spec.js';
-import { modelMachine } from '../../src/workflow/golden.js';
-import { openDesign, type Problem, solve } from '../../src/workflow/problem.js';
+import { Dice } from '../../bench/random-specs.js';
+import { modelMachine } from '../../src/analysis/sim/golden.js';
+import { openDesign } from '../../src/api/open-design.js';
+import { parseSpec } from '../../src/frontend/spec/spec.js';
+import type { Sequence, SequenceResult } from '../../src/ir/network.js';
+import type { WideResults } from '../../src/runtime/driver/driver.js';
+import { type Problem, solve } from '../../src/runtime/problem.js';
+import { prepareInputs } from '../../src/runtime/processing/inputs.js';
 
 export const quiet = () => {};
 

@@ -1,7 +1,7 @@
 /** Runs the proofs of testbench/proofs on a design's RTL, which must have the default name. */
 import { execa } from 'execa';
-import { writeFiles } from '../../src/files/writing.js';
-import { type Files, listAssets, readAsset } from '../../src/templates.js';
+import { writeFiles } from '../../src/support/files/writing.js';
+import { type Files, listAssets, readAsset } from '../../src/support/templates.js';
 import { scratchFolder } from './checkpoint-runs.js';
 
 export interface Proof {

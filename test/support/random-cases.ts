@@ -1,8 +1,8 @@
 /** Random cases over every model family, form of attention, and key of `numerics` and `hardware`. */
 import fc from 'fast-check';
-import { embedTokens } from '../../src/host/embed.js';
-import type { TextEmbedding } from '../../src/network/workload.js';
-import type { Problem } from '../../src/workflow/problem.js';
+import type { TextEmbedding } from '../../src/frontend/workload.js';
+import type { Problem } from '../../src/runtime/problem.js';
+import { embedTokens } from '../../src/runtime/processing/embed.js';
 import { tiny } from './checkpoint-runs.js';
 import { decoderProblem, greedy, tinyDecoder } from './decoders.js';
 import { formProblem, type Mask } from './forms.js';

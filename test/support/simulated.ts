@@ -1,8 +1,8 @@
 /** What a simulated run must satisfy. */
 import { expect } from 'vitest';
-import type { SimulatorName } from '../../src/sim/simulators.js';
-import type { Problem } from '../../src/workflow/problem.js';
-import { verify } from '../../src/workflow/verify.js';
+import type { SimulatorName } from '../../src/analysis/sim/simulators.js';
+import { verify } from '../../src/analysis/sim/verify.js';
+import type { Problem } from '../../src/runtime/problem.js';
 import { onModel, quiet } from './problems.js';
 
 export async function expectEqualsModel(problem: Problem, simulator: SimulatorName, stall: number) {

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { ecp5Flags } from '../../src/synth/ecp5.js';
+import { ecp5Flags } from '../../src/analysis/synth/ecp5.js';
 
 it.each([
   ['LFE5U-85F-8BG381C', '--85k', '8'],

@@ -1,9 +1,9 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, it, vi } from 'vitest';
-import { ToolError } from '../../src/errors.js';
-import { writeFiles } from '../../src/files/writing.js';
-import { findYosys } from '../../src/synth/yosys.js';
+import { findYosys } from '../../src/analysis/synth/yosys.js';
+import { ToolError } from '../../src/support/errors.js';
+import { writeFiles } from '../../src/support/files/writing.js';
 import { scratchFolder } from '../support/checkpoint-runs.js';
 
 afterEach(() => void vi.unstubAllEnvs());

@@ -1,6 +1,6 @@
 /** A host's dealings with the control block, cycle by cycle, as docs/isa.md describes them. */
-import type { Design } from '../../../src/design/design.js';
-import { allRegisters, COUNTERS, registerMap } from '../../../src/isa/registers.js';
+import type { Design } from '../../../src/target/design/design.js';
+import { allRegisters, COUNTERS, registerMap } from '../../../src/target/isa/registers.js';
 import type { Case, Values } from './unit-bench.js';
 
 const [START, DONE, IDLE, READY, AUTO_RESTART] = [1, 2, 4, 8, 128];

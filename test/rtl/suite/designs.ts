@@ -1,7 +1,7 @@
 /** Designs that between them have every part of the RTL, on inputs that reach its corners. */
 import { join } from 'node:path';
-import { writeTensors } from '../../../src/files/tensor-files.js';
-import type { Sequence } from '../../../src/network/network.js';
+import type { Sequence } from '../../../src/ir/network.js';
+import { writeTensors } from '../../../src/support/files/tensor-files.js';
 import { tinyTensors } from '../../support/checkpoint.js';
 import { tiny } from '../../support/checkpoint-runs.js';
 import {

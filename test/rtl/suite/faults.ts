@@ -3,14 +3,14 @@
  * itself ends a run that touches anything outside its buffers.
  */
 import { expect } from 'vitest';
+import { makeGolden } from '../../../src/analysis/sim/golden.js';
+import type { Verdict } from '../../../src/analysis/sim/verify.js';
 import { planProgram } from '../../../src/compiler/program.js';
-import { programSignature } from '../../../src/design/design.js';
-import { COMMAND_BYTES, type Command } from '../../../src/isa/commands.js';
-import { STATUS } from '../../../src/isa/registers.js';
-import type { Span, Tile } from '../../../src/isa/schedule.js';
-import { makeGolden } from '../../../src/workflow/golden.js';
-import type { Problem } from '../../../src/workflow/problem.js';
-import type { Verdict } from '../../../src/workflow/verify.js';
+import type { Problem } from '../../../src/runtime/problem.js';
+import { programSignature } from '../../../src/target/design/design.js';
+import { COMMAND_BYTES, type Command } from '../../../src/target/isa/commands.js';
+import { STATUS } from '../../../src/target/isa/registers.js';
+import type { Span, Tile } from '../../../src/target/isa/schedule.js';
 import { DamagedVectors, IMAGE_HEADER_BYTES } from '../../support/damaged-vectors.js';
 import { problemOf } from '../../support/problems.js';
 import type { Edit, Suite, Trial } from './trial.js';

@@ -1,5 +1,5 @@
 /** Small faults in the RTL: each changes one operator or constant of one assignment or condition. */
-import type { Files } from '../../../src/templates.js';
+import type { Files } from '../../../src/support/templates.js';
 import { edited } from './trial.js';
 
 export interface Mutant {

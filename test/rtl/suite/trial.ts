@@ -3,14 +3,14 @@
  * and the coverage run all go through the same ones.
  */
 import { expect } from 'vitest';
-import { projectFiles } from '../../../src/project/project.js';
-import { type BenchRun, buildBench } from '../../../src/sim/simulate.js';
-import type { BenchOptions, SimulatorName } from '../../../src/sim/simulators.js';
-import type { Files } from '../../../src/templates.js';
-import { estimatePerformance } from '../../../src/workflow/estimate.js';
-import { type Golden, makeGolden } from '../../../src/workflow/golden.js';
-import type { Problem } from '../../../src/workflow/problem.js';
-import { judge, type Verdict } from '../../../src/workflow/verify.js';
+import { estimatePerformance } from '../../../src/analysis/estimate/estimate.js';
+import { type Golden, makeGolden } from '../../../src/analysis/sim/golden.js';
+import { type BenchRun, buildBench } from '../../../src/analysis/sim/simulate.js';
+import type { BenchOptions, SimulatorName } from '../../../src/analysis/sim/simulators.js';
+import { judge, type Verdict } from '../../../src/analysis/sim/verify.js';
+import { projectFiles } from '../../../src/emit/project/project.js';
+import type { Problem } from '../../../src/runtime/problem.js';
+import type { Files } from '../../../src/support/templates.js';
 import { quiet } from '../../support/problems.js';
 
 export type Edit = readonly [file: string, from: string, to: string];

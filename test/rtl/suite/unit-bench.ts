@@ -1,8 +1,8 @@
 /** Streams values through one pipelined module in Icarus, a set of inputs each cycle. */
 import { execa } from 'execa';
-import { writeFiles } from '../../../src/files/writing.js';
-import type { Files } from '../../../src/templates.js';
-import { inScratchFolder } from '../../../src/tools/cache.js';
+import { writeFiles } from '../../../src/support/files/writing.js';
+import type { Files } from '../../../src/support/templates.js';
+import { inScratchFolder } from '../../../src/support/tools/cache.js';
 
 export type Values = Readonly<Record<string, number | bigint>>;
 

@@ -1,33 +1,37 @@
-/** Modules alone, on corner values. The arithmetic is held to src/numerics. */
+/** Modules alone, on corner values. The arithmetic is held to src/target/numerics. */
 import { expect } from 'vitest';
-import type { Design } from '../../../src/design/design.js';
-import { narrow, narrowingShift, peakOf } from '../../../src/numerics/blocks.js';
+import { rtlSources } from '../../../src/emit/rtl/sources.js';
+import { FRACTION_BITS } from '../../../src/support/limits.js';
+import type { Files } from '../../../src/support/templates.js';
+import type { Design } from '../../../src/target/design/design.js';
+import { narrow, narrowingShift, peakOf } from '../../../src/target/numerics/blocks.js';
 import {
   alignTerm,
   leaveAccumulator,
   roundShift,
   saturate,
   scale,
-} from '../../../src/numerics/fixed.js';
+} from '../../../src/target/numerics/fixed.js';
 import {
   FACTOR_BITS,
   FACTOR_SHIFT_BITS,
-  FRACTION_BITS,
   TABLE_FRACTION_BITS,
   WIDE_BITS,
-} from '../../../src/numerics/formats.js';
-import { hadamardWide } from '../../../src/numerics/hadamard.js';
-import { packFactor } from '../../../src/numerics/lanes.js';
-import { gatherMoments, inverseDeviation, normConstants } from '../../../src/numerics/norm.js';
+} from '../../../src/target/numerics/formats.js';
+import { hadamardWide } from '../../../src/target/numerics/hadamard.js';
+import { packFactor } from '../../../src/target/numerics/lanes.js';
+import {
+  gatherMoments,
+  inverseDeviation,
+  normConstants,
+} from '../../../src/target/numerics/norm.js';
 import {
   ACTIVATION_TABLES,
   activate,
   EXP_TABLE,
   interpolate,
   positionBits,
-} from '../../../src/numerics/tables.js';
-import { rtlSources } from '../../../src/rtl/sources.js';
-import type { Files } from '../../../src/templates.js';
+} from '../../../src/target/numerics/tables.js';
 import { designOf } from '../../support/problems.js';
 import { controlBlockCases } from './control-block.js';
 import { type Case, streamThrough, type Unit } from './unit-bench.js';

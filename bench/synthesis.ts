@@ -1,0 +1,91 @@
+/** Resources under Yosys beside the estimate, and the routed clock on an ECP5. */
+
+import { type Synthesis, synthesise } from '../src/analysis/synth/synthesise.js';
+import { progress } from '../src/cli/command.js';
+import { count } from '../src/support/wording.js';
+import { estimateResources } from '../src/target/area/estimate.js';
+import { RESOURCE_KINDS, type Resources, shortages } from '../src/target/area/resources.js';
+import type { Row, Section } from './table.js';
+import { BERT, describeHardware, KV260, open, U280_PACKED, VIT } from './workloads.js';
+
+const TOLERANCE: Resources = { dsp: 0.05, bram: 0.05, uram: 0.05, lut: 0.25, ff: 0.25 };
+
+/** The estimate was not fitted to these, and must not be. */
+const UNFITTED = [
+  {
+    work: 'A causal backward pass',
+    model: { kind: 'core', heads: 2, headDim: 16, tokens: 32, causal: true, backward: true },
+    hardware: { engines: 1, rows: 8, cols: 8, busBits: 128 },
+  },
+  {
+    work: 'Linear attention',
+    model: { kind: 'attention', heads: 2, dim: 32, tokens: 64, attention: 'linear' },
+    hardware: { device: 'pynq-z2', engines: 1, rows: 8, cols: 4 },
+  },
+  {
+    work: 'A linear block, dim 256',
+    model: { kind: 'block', heads: 4, dim: 256, ffn: 1024, attention: 'linear' },
+    hardware: { device: 'kv260', engines: 1, rows: 8, cols: 8 },
+  },
+  {
+    work: "BERT-Base, explore's first",
+    model: BERT,
+    hardware: { ...U280_PACKED, engines: 6, tokenTile: 128 },
+  },
+];
+
+const CASES = [
+  {
+    work: 'BERT-Base',
+    model: BERT,
+    hardware: U280_PACKED,
+    goal: '5,000 DSPs',
+    isMet: ({ resources }: Synthesis): boolean => resources.dsp <= 5000,
+  },
+  { work: 'ViT-Base', model: VIT, hardware: KV260, goal: 'fits', isMet: (): boolean => true },
+  {
+    work: 'A block, dim 64, 32 tokens',
+    model: { kind: 'block', heads: 4, dim: 64, ffn: 256, activation: 'gelu', tokens: 32 },
+    hardware: { device: 'ecp5-85f', engines: 1, rows: 8, cols: 8 },
+    goal: '100 MHz',
+    isMet: ({ fmaxMHz = 0 }: Synthesis): boolean => fmaxMHz >= 100,
+  },
+  ...UNFITTED.map((spec) => ({
+    ...spec,
+    goal: 'DSP and RAM 5%, LUT and FF 25%',
+    isMet: ({ resources }: Synthesis, estimated: Resources): boolean =>
+      RESOURCE_KINDS.every(
+        (kind) => Math.abs(estimated[kind] - resources[kind]) <= TOLERANCE[kind] * resources[kind],
+      ),
+  })),
+];
+
+export const synthesis: Section = {
+  title: 'Resources (synthesised, with the estimate in brackets)',
+  header: [
+    'Work',
+    'Hardware',
+    ...RESOURCE_KINDS.map((kind) => kind.toUpperCase()),
+    'Clock',
+    'Goal',
+  ],
+  async *rows(): AsyncIterable<Row> {
+    for (const { work, model, hardware, goal, isMet } of CASES) {
+      const { design } = await open(model, hardware);
+      const result = await synthesise(design, progress);
+      const estimated = estimateResources(design);
+      yield {
+        cells: [
+          work,
+          describeHardware({ design }),
+          ...RESOURCE_KINDS.map(
+            (kind) => `${count(result.resources[kind])} (${count(estimated[kind])})`,
+          ),
+          result.fmaxMHz ? `${result.fmaxMHz.toFixed(1)} MHz, routed` : 'not routed',
+          goal,
+        ],
+        met: isMet(result, estimated) && shortages(result.resources, design.device).length === 0,
+      };
+    }
+  },
+};

@@ -1,0 +1,163 @@
+/** The bit-accurate model against the float reference, on one batch. */
+
+import type { Workload } from '../../frontend/workload.js';
+import { countKept, type Sequence, type SequenceResult, type Shape } from '../../ir/network.js';
+import { runReference, type Watcher } from '../../ir/reference/reference.js';
+import type { Problem } from '../../runtime/problem.js';
+import { collectOutputs, outputNames } from '../../runtime/processing/outputs.js';
+import { largestAt, type Tensor } from '../../support/files/tensor.js';
+import { meter, type Progress } from '../../support/progress.js';
+import { queryGain } from '../../target/design/design.js';
+import { type Distance, DistanceTally, PerplexityTally } from './measures.js';
+import { type Range, RangeTally } from './ranges.js';
+import { unmaskedRows } from './rows.js';
+import { TappedModel, type TappedResult } from './tapped-model.js';
+
+/** Its own distance is that of the main output: the hidden states. */
+export interface Accuracy extends Distance {
+  readonly outputs: Readonly<Record<string, Distance>>;
+  /** Each layer's result. Errors add up, since the model's layers take the model's own results. */
+  readonly layers: readonly Distance[];
+  /** Of the rows of `logits`, how many have their largest value in the same place. */
+  readonly agreement?: { readonly same: number; readonly of: number };
+  readonly perplexity?: { readonly model: number; readonly reference: number };
+  /** The commands in which the model saturated a value. */
+  readonly saturation: readonly string[];
+  /** The reference's inner tensors. A core has none: its host scales what it is given. */
+  readonly ranges: readonly Range[];
+}
+
+export type NamedTensors = ReadonlyMap<string, Tensor>;
+
+export interface Listeners {
+  readonly progress?: Progress;
+  /** Hears each sequence's outputs, as a batch of one. */
+  readonly outputs?: (sequence: number, model: NamedTensors, reference: NamedTensors) => void;
+  readonly attention?: Watcher['attention'];
+}
+
+export const outputsOf = (
+  workload: Workload,
+  sequence: Sequence,
+  result: SequenceResult,
+): NamedTensors =>
+  collectOutputs(workload, { sequences: [sequence], warnings: [] }, [result]).tensors;
+
+/** Sequences go through together until their results come to this many values. */
+const GROUP_VALUES = 2 ** 24;
+
+/** Where each group starts, and then where the last one ends. */
+function groupBounds(shape: Shape, sequences: readonly Sequence[]): number[] {
+  const { dim, layers, heads, attention, tokenLabels = 0 } = shape;
+  const bounds: number[] = [];
+  let values = GROUP_VALUES;
+  for (const [index, { keep, keyKeep = keep }] of sequences.entries()) {
+    if (values >= GROUP_VALUES) {
+      bounds.push(index);
+      values = 0;
+    }
+    const probabilities = attention.threePass ? heads * keyKeep.length : 0;
+    values += keep.length * (layers * (dim + probabilities) + tokenLabels);
+  }
+  return [...bounds, sequences.length];
+}
+
+class Comparison {
+  private readonly outputs: Map<string, DistanceTally>;
+  private readonly layers: DistanceTally[];
+  private readonly ranges = new RangeTally();
+  private readonly agreement = { same: 0, of: 0 };
+  private readonly perplexities = [new PerplexityTally(), new PerplexityTally()];
+  private readonly advance: ReturnType<typeof meter>;
+  private layersDone = 0;
+
+  constructor(
+    private readonly problem: Problem,
+    private readonly listeners: Listeners,
+  ) {
+    const { block, layers } = problem.design.shape;
+    const show = (done: number, total: number): string => `${done} of ${total} layers compared`;
+    this.advance = meter(listeners.progress ?? (() => {}), show);
+    this.outputs = new Map(
+      outputNames(problem.workload).map((name) => [name, new DistanceTally()]),
+    );
+    this.layers = Array.from({ length: block ? layers : 0 }, () => new DistanceTally());
+  }
+
+  /** Compares the reference's layers with the model's as they come. */
+  watcher(first: number, fixed: readonly TappedResult[]): Watcher {
+    const { shape } = this.problem.design;
+    const allLayers = this.problem.batch.sequences.length * shape.layers;
+    const gain = queryGain(shape);
+    return {
+      outside: (name, _, rows) => this.ranges.add(name, rows),
+      inLayer: (layer, stage, sequence, rows) => {
+        if (stage === 'result') this.advance(++this.layersDone, allLayers);
+        const tally = stage === 'result' && this.layers[layer];
+        if (tally) tally.add(fixed[sequence].layers[layer], rows, shape.dim);
+        else this.ranges.add(`layer ${layer} ${stage}`, rows, stage === 'query' ? gain : 1);
+      },
+      attention: (layer, sequence) => this.listeners.attention?.(layer, first + sequence),
+    };
+  }
+
+  /** `results` are the model's and then the reference's. */
+  add(index: number, results: readonly SequenceResult[]): void {
+    const { design, workload, batch } = this.problem;
+    const sequence = batch.sequences[index];
+    const [model, reference] = results.map((result) => outputsOf(workload, sequence, result));
+    this.listeners.outputs?.(index, model, reference);
+    if (countKept(sequence.keep) === 0) return;
+
+    for (const [name, tally] of this.outputs) {
+      const [got, wanted] = [model, reference].map((tensors) =>
+        unmaskedRows(name, tensors.get(name) as Tensor, 0, sequence),
+      );
+      for (const [at, row] of wanted.entries()) {
+        tally.add(got[at], row);
+        if (name !== 'logits' || row.length < 2) continue;
+        this.agreement.of++;
+        this.agreement.same += Number(largestAt(got[at]) === largestAt(row));
+      }
+    }
+    const prompt = design.shape.language && batch.prompts?.[index];
+    for (const [side, { tokenLogits }] of results.entries()) {
+      if (prompt && tokenLogits) this.perplexities[side].add(tokenLogits, prompt);
+    }
+  }
+
+  result(saturation: readonly string[]): Accuracy {
+    const outputs = [...this.outputs].map(([name, { distance }]) => [name, distance] as const);
+    const [[, main]] = outputs;
+    const [model, reference] = this.perplexities.map(({ perplexity }) => perplexity);
+    return {
+      ...main,
+      outputs: Object.fromEntries(outputs),
+      layers: this.layers.length > 0 ? this.layers.map(({ distance }) => distance) : [main],
+      agreement: this.agreement.of > 0 ? this.agreement : undefined,
+      perplexity: model && reference ? { model, reference } : undefined,
+      saturation,
+      ranges: this.ranges.ranges,
+    };
+  }
+}
+
+/** One pass over the batch, with no generation. Masked tokens do not count. */
+export function measureAccuracy(problem: Problem, listeners: Listeners = {}): Accuracy {
+  const { design, workload, batch } = problem;
+  const model = new TappedModel(design, workload.network);
+  const comparison = new Comparison(problem, listeners);
+  const bounds = groupBounds(design.shape, batch.sequences);
+  for (const [group, first] of bounds.slice(0, -1).entries()) {
+    const sequences = batch.sequences.slice(first, bounds[group + 1]);
+    const fixed = model.run(sequences);
+    const float = runReference(
+      workload.network,
+      sequences,
+      'all',
+      comparison.watcher(first, fixed),
+    );
+    for (const at of sequences.keys()) comparison.add(first + at, [fixed[at], float[at]]);
+  }
+  return comparison.result(model.saturation);
+}

@@ -1,0 +1,14 @@
+/** The cycles that the stated IIs of a design's HLS imply. No HLS compiler has confirmed them. */
+
+import { hlsForm } from '../../emit/hls/design.js';
+import type { Design } from '../../target/design/design.js';
+import { kernelCycles } from './hls-kernel-cycles.js';
+import { programmableCycles } from './hls-programmable-cycles.js';
+import type { Task } from './rates.js';
+
+export function estimateHlsCycles(design: Design, tasks: readonly Task[]): number {
+  if (hlsForm(design) === 'programmable') return programmableCycles(design, tasks);
+  // A kernel is called once for each sequence.
+  const sequences = tasks.flatMap(({ batch }) => batch);
+  return sequences.reduce((sum, outline) => sum + kernelCycles(design, outline), 0);
+}

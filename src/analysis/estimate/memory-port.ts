@@ -1,0 +1,171 @@
+/** The timing of one engine's AXI master and the memory behind it. All engines move the same data. */
+import type { Design } from '../../target/design/design.js';
+import { BURST_WORDS, queuesOf, WRITE_BURST_WORDS } from '../../target/design/hardware.js';
+import { sustainedRate } from '../../target/design/memory-system.js';
+import { History, Occupancy } from './history.js';
+import type { Observer, Transfer } from './observer.js';
+import type { Run } from './plans.js';
+
+/** Cycles through the RTL's registers and FIFOs. */
+const DELAY = {
+  walkerToReader: 6,
+  readerToBus: 3,
+  burst: 3,
+  busToLine: 6,
+  lineToBus: 10,
+  answerToFence: 5,
+};
+
+/** Requests that fit between the walker and the reader, and runs that the unpacker's registers hold. */
+const WAITING_REQUESTS = 12;
+const RUNS_IN_REGISTERS = 3;
+/** The simulated memory takes this many bursts at a time. */
+const OPEN_WRITES = 32;
+/** A read shares the port with waiting writes, and gives way to at most this many times its words. */
+const WRITES_IN_A_READ = 2;
+
+export class MemoryPort {
+  wordsRead = 0;
+  wordsWritten = 0;
+  /** When the last write is known to be in memory. */
+  written = 0;
+  /** The bus, and not what takes its words, set the pace of the last read. */
+  wasBusBound = false;
+
+  private readonly lineBytes: number;
+  private readonly wordBytes: number;
+  private readonly wordCycles: number;
+  private readonly latency: number;
+  private readonly requestsBegun = new History(WAITING_REQUESTS);
+  private readonly beatLines: number;
+  private readonly readWords: number;
+  private readonly runsUnpacked: History;
+  private readonly words: Occupancy;
+  private readonly answers = new History(OPEN_WRITES);
+  private readerFree = 0;
+  private busFree = 0;
+  /** The port's time that writes have yet to take, from reads or from gaps between them. */
+  private owedToWrites = 0;
+  private unpackerFree = 0;
+  private writerFree = 0;
+  private pendingWords = 0;
+  private pendingFrom = 0;
+
+  constructor(
+    design: Design,
+    private readonly observer?: Observer,
+  ) {
+    const { rows, busBits, memory, weightFormat } = design;
+    const { readRuns, readWords } = queuesOf(design);
+    this.beatLines = weightFormat.stack;
+    this.readWords = readWords;
+    this.runsUnpacked = new History(readRuns + RUNS_IN_REGISTERS - 1);
+    this.words = new Occupancy(readWords - BURST_WORDS);
+    this.lineBytes = rows;
+    this.wordBytes = busBits / 8;
+    this.latency = memory.latency;
+    this.wordCycles = this.wordBytes / sustainedRate(design);
+  }
+
+  /** When the walker may queue another request. */
+  get room(): number {
+    return this.requestsBegun.oldest;
+  }
+
+  private wordsIn({ address, lines }: Run): number {
+    const start = address * this.lineBytes;
+    return (
+      Math.ceil((start + lines * this.lineBytes) / this.wordBytes) -
+      Math.floor(start / this.wordBytes)
+    );
+  }
+
+  /** Tells the observer of a run whose last word is on the bus until `to`. */
+  private observe(kind: Transfer['kind'], run: Run, words: number, to: number): void {
+    if (!this.observer) return;
+    const firstWord = Math.floor((run.address * this.lineBytes) / this.wordBytes);
+    const from = to - words * Math.max(1, this.wordCycles);
+    this.observer.transfer({ run, kind, firstWord, words }, from, to);
+  }
+
+  /**
+   * When a run's last line could be delivered, if its first is taken no sooner than `takenFrom`.
+   * `delivered` must follow, with the time that it was.
+   */
+  read(kind: Transfer['kind'], run: Run, queued: number, takenFrom: number): number {
+    const words = this.wordsIn(run);
+    const begun = Math.max(
+      queued + DELAY.walkerToReader,
+      this.readerFree,
+      this.runsUnpacked.oldest,
+    );
+    const asked = Math.max(begun + DELAY.readerToBus, this.words.roomFor(1));
+    const lastAsked = Math.max(
+      asked + (DELAY.burst * (words - 1)) / BURST_WORDS,
+      this.words.roomFor(words - BURST_WORDS / 2),
+    );
+    this.requestsBegun.add(begun);
+    this.readerFree = lastAsked + 1;
+
+    const first = Math.max(asked + this.latency, this.busFree);
+    // A long run is held to a FIFO's worth of words in each round trip.
+    const roundTrips = Math.floor(words / (this.readWords - BURST_WORDS / 2));
+    const wordCycles = Math.max(1, this.wordCycles);
+    this.busFree = Math.max(
+      first + words * wordCycles + this.giveWayToWrites(first, words),
+      lastAsked + this.latency,
+      first + roundTrips * this.latency,
+    );
+
+    const lineCycles =
+      Math.max(1, this.lineBytes / this.wordBytes) / (run.inBeats ? this.beatLines : 1);
+    const start = Math.max(first + DELAY.busToLine, this.unpackerFree, takenFrom);
+    this.wordsRead += words;
+    this.pendingWords = words;
+    this.pendingFrom = start;
+    this.observe(kind, run, words, this.busFree);
+    const unpacked = start + run.lines * lineCycles - 1;
+    const arrived = this.busFree - wordCycles + DELAY.busToLine;
+    this.wasBusBound = arrived > unpacked;
+    return Math.max(unpacked, arrived);
+  }
+
+  /** The cycles that writes add to a read whose first word is due at `first`. */
+  private giveWayToWrites(first: number, words: number): number {
+    const owed = Math.max(0, this.owedToWrites - (first - this.busFree));
+    const given = Math.min(owed, WRITES_IN_A_READ * words * this.wordCycles);
+    this.owedToWrites = owed - given;
+    return given;
+  }
+
+  delivered(time: number): void {
+    this.unpackerFree = time + 2;
+    this.runsUnpacked.add(time);
+    this.words.add(this.pendingWords, this.pendingFrom, time);
+  }
+
+  /** Writes runs whose lines come between two times. Gives when the last has left the writer. */
+  write(runs: readonly Run[], from: number, to: number): number {
+    const lines = runs.reduce((sum, run) => sum + run.lines, 0);
+    const wordLines = this.wordBytes / this.lineBytes;
+    let linesDone = 0;
+    for (const run of runs) {
+      const words = this.wordsIn(run);
+      for (let left = words; left > 0; left -= WRITE_BURST_WORDS) {
+        const burst = Math.min(left, WRITE_BURST_WORDS);
+        const made = linesDone + Math.min(run.lines, (words - left + burst) * wordLines);
+        const complete = from + ((to - from) * made) / lines + DELAY.lineToBus;
+        this.writerFree =
+          Math.max(complete, this.writerFree, this.answers.oldest) +
+          burst * Math.max(1, this.wordCycles);
+        this.answers.add(this.writerFree + this.latency);
+      }
+      linesDone += run.lines;
+      this.wordsWritten += words;
+      this.observe('store', run, words, this.writerFree);
+      this.owedToWrites += words * this.wordCycles;
+    }
+    this.written = this.writerFree + this.latency + DELAY.answerToFence;
+    return this.writerFree;
+  }
+}

@@ -1,0 +1,243 @@
+/**
+ * The RTL's walker, weight loader, dispatcher and vector controller, as one event for each square,
+ * pass and job. Each event's time is the latest of the things that it waits for.
+ */
+import type { Design } from '../../target/design/design.js';
+import { hardwareOf, LOADER_LEAD, type Queues, queuesOf } from '../../target/design/hardware.js';
+import { loaderLanes } from '../../target/isa/weights.js';
+import { History, Occupancy } from './history.js';
+import { MemoryPort } from './memory-port.js';
+import type { Observer, Wait } from './observer.js';
+import type { Job, Plan, Run } from './plans.js';
+
+/** Cycles through the RTL's registers, apart from the array and the adder trees. */
+const DELAY = {
+  walkerToDispatcher: 5,
+  passToLoader: 5,
+  loaderToPass: 4,
+  passToResults: 21,
+  dispatcherToVector: 4,
+  lineToVector: 3,
+  tokenToStore: 26,
+  narrow: 36,
+  hadamard: 2,
+  softmax: 45,
+  moments: 40,
+  division: 34,
+};
+
+/** Steps and operand lines that wait in registers beside their queues. */
+const SPARE_STEPS = 1;
+const SPARE_LINES = 2;
+/** Lines that the writer keeps free when the vector pipeline is stopped. */
+const WRITER_SLACK = 32;
+/** Cycles that a square takes on its way into the array, beyond one for each column. */
+const SQUARE_OVERHEAD = 8;
+
+export class Timeline {
+  readonly port: MemoryPort;
+  /** When the walker is ready for another plan, and when the last job and the last store retire. */
+  walkerFree = 0;
+  retired = 0;
+  stored = 0;
+
+  private readonly arrayLatency: number;
+  private readonly jobLatency: Readonly<Record<Job['endsIn'], number>>;
+  private readonly queues: Queues;
+  private readonly stepsDone: History;
+  private readonly jobsRetired: History;
+  private readonly squaresLoaded = new History(2);
+  private readonly resultsFreed = new History(2);
+  private readonly operandLines: Occupancy;
+  private readonly storedLines: Occupancy;
+  /** When each column of the block buffer is finished. */
+  private readonly columnReady: Float64Array;
+  private lastStep = 0;
+  private loaderFree = 0;
+  private arrayFree = 0;
+  private resultsReady = 0;
+  private lastTokenSent = 0;
+  private lastPassStart = Number.NEGATIVE_INFINITY;
+  private explainedUntil = 0;
+
+  constructor(
+    private readonly design: Design,
+    private readonly observer?: Observer,
+  ) {
+    const levels = Math.log2(design.rows);
+    this.queues = queuesOf(design);
+    this.stepsDone = new History(this.queues.steps + SPARE_STEPS);
+    this.jobsRetired = new History(this.queues.jobs);
+    this.operandLines = new Occupancy(this.queues.operandLines + SPARE_LINES);
+    this.storedLines = new Occupancy(this.queues.writeLines - WRITER_SLACK);
+    this.port = new MemoryPort(design, observer);
+    this.arrayLatency = hardwareOf(design).arrayLatency;
+    this.columnReady = new Float64Array(design.geometry.blockBuffer.end);
+    const moments = DELAY.moments + 2 * levels + Math.ceil(Math.log2(design.engines));
+    this.jobLatency = {
+      narrow: DELAY.narrow + levels,
+      hadamard: DELAY.narrow + levels + DELAY.hadamard,
+      softmax: DELAY.softmax,
+      moments,
+      norm: moments + DELAY.division,
+    };
+  }
+
+  /** Gives when the walker takes the plan. */
+  walk(plan: Plan, offered: number): number {
+    const taken = Math.max(offered, this.walkerFree);
+    const { panelSquares } = this.design.geometry;
+    this.walkerFree = taken + 1;
+    if (this.observer) this.explainWait(offered, { drains: this.retired, commands: offered });
+    for (let first = 0; first < plan.columns; first += panelSquares) {
+      const end = Math.min(first + panelSquares, plan.columns);
+      this.walkerFree += 2;
+      for (let block = 0; block < plan.depth; block++) this.panel(plan, first, end, block);
+      if (!plan.closes) continue;
+      for (let column = first; column < end; column++) this.job(plan.job(column));
+      if (plan.depth > 0) this.resultsFreed.add(this.lastTokenSent + 3);
+    }
+    return taken;
+  }
+
+  /** Accounts for the time from the last pass to the launch's end. */
+  finish(end: number): void {
+    this.explainWait(end, { drains: this.retired, memory: this.port.written, commands: end });
+    this.observer?.launchEnded(end);
+  }
+
+  /** Each cause in turn is blamed for the arrays' wait, up to the time that is given for it. */
+  private explainWait(end: number, causes: Partial<Record<Wait, number>>): void {
+    let from = Math.max(this.arrayFree, this.explainedUntil);
+    for (const [cause, until] of Object.entries(causes)) {
+      const to = Math.min(until, end);
+      if (to > from) this.observer?.wait(cause as Wait, from, to);
+      from = Math.max(from, to);
+    }
+    this.explainedUntil = from;
+  }
+
+  /** The walker's next action. */
+  private act(): number {
+    const time = Math.max(this.walkerFree, this.stepsDone.oldest + 3, this.port.room + 4);
+    this.walkerFree = time + 1;
+    return time;
+  }
+
+  private panel(plan: Plan, first: number, end: number, block: number): void {
+    const { rows, cols, geometry, weightFormat } = this.design;
+    const { panelSquares, panelPasses } = geometry;
+    let queued = 0;
+    let loading = 0;
+    let isBusBound = false;
+    for (let column = first; column < first + panelSquares; column++) {
+      // A square of padding reads only one line, and goes a column a cycle.
+      const square = plan.square(Math.min(column, end - 1), block);
+      const run: Run = column < end ? square : { address: square.address, lines: 1 };
+      queued = this.act();
+      const arrived = this.port.read('square', run, queued, this.squaresLoaded.oldest);
+      isBusBound ||= this.port.wasBusBound;
+      this.port.delivered(arrived);
+      loading = Math.min(rows, cols) / (run.inBeats ? loaderLanes(weightFormat) : 1);
+      this.loaderFree = Math.max(this.loaderFree, arrived + 1) + loading;
+      if (panelPasses === 1) this.squaresLoaded.add(this.loaderFree);
+    }
+
+    const closes = plan.closes && block === plan.depth - 1;
+    const vectorReady = Math.max(
+      this.columnReady[plan.source(block)],
+      closes ? this.resultsFreed.oldest : 0,
+    );
+    let start = Math.max(queued + DELAY.walkerToDispatcher, this.lastStep + 2, vectorReady);
+    for (let pass = 0; pass < panelPasses; pass++) {
+      if (pass > 0) this.loaderFree += loading;
+      if (pass > 0 && pass === panelPasses - 1) this.squaresLoaded.add(this.loaderFree);
+      const announced = this.loaderFree - Math.min(LOADER_LEAD, loading);
+      start = Math.max(start, this.arrayFree, announced + DELAY.loaderToPass);
+      if (this.observer) {
+        const loaded = this.lastPassStart + panelSquares * (loading + SQUARE_OVERHEAD);
+        const jobQueueFree = Math.min(this.lastStep, this.jobsRetired.oldest + 2) + 2;
+        this.explainWait(start, {
+          drains: Math.max(vectorReady, jobQueueFree),
+          shortPasses: isBusBound ? 0 : loaded,
+          memory: start,
+        });
+        this.observer.pass(start, start + plan.tokens);
+      }
+      this.lastPassStart = start;
+      this.arrayFree = start + plan.tokens;
+      this.loaderFree = Math.max(this.loaderFree, start + DELAY.passToLoader);
+    }
+    this.resultsReady = start + this.arrayLatency + DELAY.passToResults;
+    this.finishStep(start);
+  }
+
+  private job(job: Job): void {
+    const { operands, stores } = job;
+    const asked = operands.map(() => this.act());
+    const queued = asked.at(-1) ?? this.act();
+    const dispatched = Math.max(
+      queued + DELAY.walkerToDispatcher,
+      this.lastStep + 2,
+      this.jobsRetired.oldest + 2,
+    );
+    this.finishStep(dispatched);
+
+    const begun = Math.max(dispatched + DELAY.dispatcherToVector, this.retired) + 1;
+    const storeLines = stores.reduce((sum, run) => sum + run.lines, 0);
+    let firstSent = Math.max(begun + 1, job.fromResults ? this.resultsReady : 0);
+    let lastSent = 0;
+    let taking = begun;
+    for (const [index, run] of operands.entries()) {
+      const { lines } = run;
+      const arrived = Math.max(
+        this.port.read('operands', run, asked[index], this.operandLines.roomFor(1)),
+        this.operandLines.roomFor(lines),
+      );
+      const taken = Math.max(taking + lines, arrived + DELAY.lineToVector);
+      // A run that is longer than the queue holds up the stream until most of it is taken.
+      const backedUp = lines > this.queues.operandLines ? taken - this.queues.operandLines : 0;
+      this.port.delivered(Math.max(arrived, backedUp));
+      if (run.taken === 'before') firstSent = Math.max(firstSent, taken + 1);
+      else if (run.taken === 'along')
+        firstSent = Math.max(firstSent, arrived - lines + DELAY.lineToVector);
+      else lastSent = taken;
+      const freed = run.taken === 'along' ? firstSent + job.tokens : taken;
+      this.operandLines.add(lines, taken - lines, freed + 4);
+      taking = taken;
+    }
+    // A store's last line of exponents, or the rest of its last row, follows its last token.
+    const steps = storeLines > 0 ? storeLines - (stores.length > 1 ? 1 : 3) : job.tokens;
+    lastSent = Math.max(lastSent, firstSent + steps - 1);
+    if (storeLines > 0) lastSent = this.store(job, storeLines, firstSent, lastSent);
+
+    this.lastTokenSent = lastSent;
+    this.retired = lastSent + this.jobLatency[job.endsIn];
+    this.observer?.job(firstSent, this.retired);
+    this.jobsRetired.add(this.retired);
+    if (storeLines > 0) this.stored = this.retired;
+    if (job.blockColumn !== undefined) this.columnReady[job.blockColumn] = this.retired + 2;
+  }
+
+  /** Gives when the job's last token is sent, which a full writer may put off. */
+  private store(
+    { stores, endsIn }: Job,
+    lines: number,
+    firstSent: number,
+    lastSent: number,
+  ): number {
+    const delay = stores.length > 1 ? this.jobLatency[endsIn] : DELAY.tokenToStore;
+    const roomAt = this.storedLines.roomFor(lines);
+    const from = Math.max(firstSent + delay, this.port.written - this.design.memory.latency);
+    const drained = this.port.write(stores, firstSent + delay, lastSent + delay);
+    this.storedLines.add(lines, Math.min(from, drained), drained);
+    const held = this.queues.writeLines - WRITER_SLACK;
+    const heldBack = drained - ((drained - from) * held) / lines;
+    return Math.max(lastSent, roomAt, lines > held ? heldBack : 0);
+  }
+
+  private finishStep(time: number): void {
+    this.lastStep = time;
+    this.stepsDone.add(time);
+  }
+}

@@ -1,0 +1,125 @@
+/** The page's heading and its headline figures. */
+import { fitsDeviceMemory } from '../../../compiler/device-memory.js';
+import { describeShape } from '../../../emit/project/project.js';
+import { countTokens } from '../../../ir/network.js';
+import { plural } from '../../../support/wording.js';
+import { fitOf, misfit, tightFit } from '../../../target/area/fit.js';
+import type { Performance } from '../../estimate/rates.js';
+import type { Facts, Source } from '../facts.js';
+import { duration, figure, large, operationRate, percent, roughly, whole } from '../figures.js';
+import { powerOf } from './power.js';
+import { describeSlack } from './resources.js';
+
+interface Headline {
+  readonly name: string;
+  readonly value: string;
+  readonly detail: string;
+  readonly source: Source;
+}
+
+function describeWork({ tasks }: Facts): string {
+  const prompts = tasks.flatMap(({ batch }) => batch).filter(({ past }) => !past);
+  const tokens = countTokens(prompts);
+  const steps = tasks.filter(({ batch }) => batch[0].past).length;
+  const then = steps > 0 ? `, then ${plural(steps, 'step')} of decoding` : '';
+  return `${plural(tokens, 'token')} in ${plural(prompts.length, 'sequence')}${then}`;
+}
+
+function speedHeadlines({ design, estimate, simulation }: Facts): Headline[] {
+  const simulated = simulation?.verdict.passed ? (simulation.verdict as Performance) : undefined;
+  const source = simulated ? 'simulated' : 'estimated';
+  const { milliseconds, cycles, decodeCycles, sequencesPerSecond, tops, utilisation, macs } =
+    simulated ?? estimate;
+  const throughput = decodeCycles
+    ? {
+        value: `${figure((design.clockMHz * 1e6) / decodeCycles)} /s`,
+        detail: 'tokens after the prompt',
+      }
+    : { value: `${figure(sequencesPerSecond)} /s`, detail: 'sequences' };
+  return [
+    { name: 'Time', value: duration(milliseconds), detail: `${whole(cycles)} cycles`, source },
+    { name: 'Throughput', ...throughput, source },
+    {
+      name: 'Arithmetic',
+      value: operationRate(tops * 1e12),
+      detail: `${large(macs)} MACs`,
+      source,
+    },
+    { name: 'Utilisation', value: percent(utilisation), detail: "of the arrays' peak", source },
+  ];
+}
+
+function fitHeadline({ design, estimate }: Facts): Headline {
+  const common = { name: 'Fit', source: 'estimated' } as const;
+  if (!design.device) {
+    return {
+      ...common,
+      value: `${whole(estimate.resources.dsp)} DSPs`,
+      detail: 'no device is named',
+    };
+  }
+  const { tight, share } = fitOf(design);
+  const value = !estimate.fits ? 'Too large' : tight ? 'Tight' : 'Fits';
+  const detail = Number.isFinite(share) ? `${percent(share)} of the scarcest resource` : '';
+  return { ...common, value, detail };
+}
+
+/** Every time on the page assumes the clock, so a routed design that misses it is news. */
+function missedClock({ design, builds }: Facts): string | undefined {
+  for (const { source, tool, timing, fmaxMHz, doubts } of builds) {
+    if (source !== 'routed' || doubts.length > 0) continue;
+    if (timing && timing.slackNs < 0)
+      return `Timing is not met: the slack is ${describeSlack(timing)}`;
+    if (fmaxMHz && fmaxMHz < design.clockMHz)
+      return `Timing is not met: ${tool} reaches ${figure(fmaxMHz)} MHz`;
+  }
+  return undefined;
+}
+
+function alertsOf(facts: Facts): object[] {
+  const { design, simulation } = facts;
+  const { verdict } = simulation ?? {};
+  const failure = verdict?.fault ?? `${verdict?.mismatches} values differ from the model's`;
+  const alerts = [
+    [verdict?.passed === false && `The RTL failed: ${failure}`, 'simulated', 'over'],
+    [missedClock(facts), 'routed', 'over'],
+    [misfit(design), 'estimated', 'over'],
+    [!fitsDeviceMemory(design) && "The images do not fit the device's memory", 'estimated', 'over'],
+    [tightFit(design), 'estimated', 'tight'],
+  ] as const;
+  return alerts.flatMap(([text, source, state]) =>
+    text ? { text: `${text.replace(/^(hardware.device: )?the /, 'The ')}.`, source, state } : [],
+  );
+}
+
+export function summaryView(facts: Facts): object {
+  const { design, modelName } = facts;
+  const { name, shape, engines, rows, cols, pack, device, clockMHz, weightFormat } = design;
+  const { watts, sequencesPerJoule } = powerOf(facts);
+  const { form, causal, windows, sparseBlock, threePass } = shape.attention;
+  const traits = [
+    causal && 'causal',
+    windows && 'windowed',
+    sparseBlock && 'block-sparse',
+    form !== 'softmax' && form,
+    threePass && 'three-pass softmax',
+    shape.core?.backward && 'with the backward pass',
+    weightFormat.fp4 && 'fp4 weights',
+  ].filter(Boolean);
+  const power: Headline = {
+    name: 'Rough power',
+    value: `${roughly(watts)} W`,
+    detail: `${roughly(sequencesPerJoule)} sequences a joule`,
+    source: 'estimated',
+  };
+  return {
+    name,
+    modelName,
+    model: [describeShape(shape), ...traits].join(', '),
+    hardware: `${plural(engines, 'engine')} of ${rows} × ${cols}${pack ? ', two MACs a DSP' : ''}, at an assumed ${clockMHz} MHz`,
+    device: device && { name: device.name, part: device.part === device.name ? '' : device.part },
+    work: describeWork(facts),
+    headlines: [...speedHeadlines(facts), fitHeadline(facts), power],
+    alerts: alertsOf(facts),
+  };
+}

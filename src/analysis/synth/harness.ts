@@ -1,0 +1,28 @@
+import { topPins } from '../../emit/rtl/axi.js';
+import { topModule } from '../../emit/rtl/sources.js';
+import { connections } from '../../emit/rtl/syntax.js';
+import { render } from '../../support/templates.js';
+import type { Design } from '../../target/design/design.js';
+
+export const harnessModule = ({ name }: Design): string => `${name}_harness`;
+
+/** A wrapper with three pins, for place and route. */
+export function harnessSource(design: Design): string {
+  const used = { input: 0, output: 0 };
+  const pairs = topPins(design).map(({ pin, direction, bits, wired }): [string, string] => {
+    if (pin === 'ap_clk') return [pin, 'clk_i'];
+    if (!wired) return [pin, direction === 'input' ? `${bits}'d0` : ''];
+    used[direction] += bits;
+    return [
+      pin,
+      `${direction === 'input' ? 'inputs_q' : 'outputs'}[${used[direction] - bits}+:${bits}]`,
+    ];
+  });
+  return render('templates/synth/harness.sv.hbs', {
+    name: design.name,
+    top: topModule(design),
+    inputBits: used.input,
+    outputBits: used.output,
+    connections: connections(pairs),
+  });
+}

@@ -1,0 +1,72 @@
+/** The hardware that is worth trying for a model on a device. */
+
+import type { Device } from '../../frontend/spec/devices.js';
+import type { Shape } from '../../ir/network.js';
+import { unlessRefused } from '../../support/errors.js';
+import { LIMITS } from '../../support/limits.js';
+import { freeResources } from '../../target/area/resources.js';
+import {
+  type Design,
+  type DesignSpec,
+  longestLoop,
+  resolveDesign,
+} from '../../target/design/design.js';
+
+export type Choice = Pick<Design, 'engines' | 'rows' | 'cols' | 'pack' | 'tokenTile'>;
+
+export const choiceOf = ({ engines, rows, cols, pack, tokenTile }: Design): Choice => ({
+  engines,
+  rows,
+  cols,
+  pack,
+  tokenTile,
+});
+
+const doublings = (from: number, most: number): number[] =>
+  from > most ? [] : [from, ...doublings(2 * from, most)];
+
+const SHORTEST_SIDE = 4;
+const SHORTEST_TILE = 16;
+
+/** All the tokens at once, or one sequence's, or a power of two that is fewer. */
+function tilesFor(shape: Shape, batchTokens: number, rows: number): number[] {
+  const sequence = longestLoop(shape);
+  const whole = Math.max(sequence, batchTokens);
+  const tiles = new Set([...doublings(Math.max(rows, SHORTEST_TILE), whole), sequence, whole]);
+  return [...tiles].filter((tile) => tile <= LIMITS.tokenTile);
+}
+
+function* choices(shape: Shape, device: Device, batchTokens: number): Generator<Choice> {
+  const { dim, heads, block, tokenLabels = 0 } = shape;
+  const widest = Math.max(dim, block?.ffn ?? 0, tokenLabels);
+  const sides = doublings(SHORTEST_SIDE, LIMITS.arraySide);
+  const dsps = freeResources(device).dsp;
+  for (const pack of device.family === 'ultrascale+' ? [true, false] : [false]) {
+    for (const rows of sides) {
+      // An engine with no head and no column would idle.
+      const useful = Math.max(heads, shape.core ? 0 : Math.ceil(widest / rows));
+      for (const cols of sides) {
+        const affordable = (dsps * (pack ? 2 : 1)) / (rows * cols);
+        const most = Math.min(useful, affordable, LIMITS.engines);
+        for (let engines = 1; engines <= most; engines++) {
+          for (const tokenTile of tilesFor(shape, batchTokens, rows)) {
+            yield { engines, rows, cols, pack, tokenTile };
+          }
+        }
+      }
+    }
+  }
+}
+
+/** Each has the rest of the spec's hardware: its clock, bus and memory. */
+export function designsFor(
+  spec: DesignSpec,
+  shape: Shape,
+  device: Device,
+  batchTokens: number,
+): Design[] {
+  return [...choices(shape, device, batchTokens)].flatMap((choice) => {
+    const hardware = { ...spec.hardware, device, ...choice };
+    return unlessRefused(() => resolveDesign({ ...spec, hardware }, shape)) ?? [];
+  });
+}

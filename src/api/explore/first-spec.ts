@@ -1,0 +1,81 @@
+/** The spec that `init` writes. */
+import { basename, dirname, isAbsolute, relative, resolve } from 'node:path';
+import { outlineOf, tasksFor } from '../../analysis/estimate/estimate.js';
+import { RESERVED_WORDS } from '../../frontend/spec/reserved-words.js';
+import { parseSpec } from '../../frontend/spec/spec.js';
+import type { SpecInput } from '../../frontend/spec/spec-input.js';
+import { InputError } from '../../support/errors.js';
+import type { Progress } from '../../support/progress.js';
+import { fitOf } from '../../target/area/fit.js';
+import type { Design } from '../../target/design/design.js';
+import { openDesign } from '../open-design.js';
+import { choiceOf } from './choices.js';
+import { type Candidate, fastestFirst, type Search } from './explore.js';
+
+const SMALL_MODEL = { kind: 'attention', heads: 4, dim: 64, tokens: 32 } as const;
+
+/** A clearly smaller design is the better start, unless it is slower by more than this. */
+const SLOWER_BY = 1.1;
+
+/** The last part of a checkpoint's name, as an identifier. */
+function nameFor(checkpoint: string): string {
+  const words = basename(checkpoint)
+    .toLowerCase()
+    .match(/[a-z0-9]+/g);
+  const name = words?.join('_') ?? 'net';
+  const legal = /^\d/.test(name) || RESERVED_WORDS.has(name) ? `net_${name}` : name;
+  return legal.slice(0, 40).replace(/_$/, '');
+}
+
+/** A folder is named from the spec's own, so that the two can move together. */
+function placeFrom(specPath: string, place: string): string {
+  if (!isAbsolute(place)) return place;
+  const path = relative(dirname(resolve(specPath)), place);
+  return path.startsWith('../') ? path : `./${path}`;
+}
+
+function modestChoice(search: Search, progress: Progress): Design {
+  const quickEnough: Candidate[] = [];
+  for (const candidate of fastestFirst(search, progress)) {
+    if (candidate.cycles > SLOWER_BY * (quickEnough[0] ?? candidate).cycles) break;
+    quickEnough.push(candidate);
+  }
+  return quickEnough[quickEnough.length - 1].design;
+}
+
+/** It leaves room to route, if any design does. */
+function chooseFor(search: Omit<Search, 'accepts'>, progress: Progress): Design {
+  try {
+    return modestChoice({ ...search, accepts: ({ tight }) => !tight }, progress);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return modestChoice({ ...search, accepts: () => true }, progress);
+  }
+}
+
+export async function firstSpec(
+  specPath: string,
+  { checkpoint, device }: { checkpoint?: string; device?: string },
+  progress: Progress,
+): Promise<{ spec: SpecInput; design: Design }> {
+  const model = checkpoint === undefined ? SMALL_MODEL : { checkpoint };
+  const asked = parseSpec({ model, hardware: { device } }, '.', 'init');
+  const { design: usual } = await openDesign(asked, progress);
+  const { shape } = usual;
+
+  // The small model is for a first simulation, which its usual size keeps to seconds.
+  const tasks = tasksFor([outlineOf(shape, shape.tokens)]);
+  const design =
+    usual.device && (checkpoint || !fitOf(usual).fits)
+      ? chooseFor({ spec: asked, shape, device: usual.device, tasks }, progress)
+      : usual;
+
+  const hardware = { device, clockMHz: device ? design.clockMHz : undefined, ...choiceOf(design) };
+  if (asked.model.kind !== 'checkpoint') {
+    return { design, spec: { name: 'demo', model: SMALL_MODEL, hardware } };
+  }
+  const place = asked.model.checkpoint;
+  const tokens = shape.patchWidth ? undefined : shape.tokens;
+  const named = { checkpoint: placeFrom(specPath, place), tokens };
+  return { design, spec: { name: nameFor(place), model: named, hardware } };
+}

@@ -1,0 +1,67 @@
+/** Cycles that a design cannot beat. It takes microseconds, and spares most designs an estimate. */
+
+import { macsOf, type Task, weightCounts } from '../../analysis/estimate/rates.js';
+import { countTokens, type Shape } from '../../ir/network.js';
+import type { Design } from '../../target/design/design.js';
+import { sustainedRate } from '../../target/design/memory-system.js';
+import { loaderLanes, mantissaLines } from '../../target/isa/weights.js';
+
+/** What a task asks of any hardware. */
+export interface Demand {
+  readonly tokens: number;
+  /** Those of attention, and of any head or patch embedding. */
+  readonly otherMacs: number;
+}
+
+export function demandOf(shape: Shape, { batch, logits }: Task): Demand {
+  const tokens = countTokens(batch);
+  const macs = batch.reduce((sum, outline) => sum + macsOf(shape, outline, logits), 0);
+  return { tokens, otherMacs: macs - tokens * weightCounts(shape).layers };
+}
+
+/** Squares of weights in one layer for one engine, and the panels that they make. */
+function layerWeights({ shape, geometry }: Design): { squares: number; panels: number } {
+  const { hidden, queries, keys, values, context, ffn, panelSquares } = geometry;
+  const inner = shape.block?.gated ? [ffn, ffn] : [ffn];
+  const products = [
+    ...[queries, keys, values, ...inner].map((output) => [hidden.depth, output.columns]),
+    ...[context, ffn].map((input) => [input.depth, hidden.columns]),
+  ];
+  const total = (count: (columns: number) => number): number =>
+    products.reduce((sum, [depth, columns]) => sum + depth * count(columns), 0);
+  return {
+    squares: total((columns) => columns),
+    panels: total((columns) => Math.ceil(columns / panelSquares)),
+  };
+}
+
+export function leastCycles(design: Design, demands: readonly Demand[]): number {
+  const { shape, engines, rows, cols, tokenTile, geometry, weightFormat } = design;
+  const { squares, panels } = layerWeights(design);
+  const byteRate = sustainedRate(design);
+  // A square has a line of exponents, which a stack of them shares.
+  const squareBytes = rows * (mantissaLines(weightFormat, rows) + 1 / weightFormat.stack);
+  const loadingOf = (squares: number): number =>
+    Math.max((squares * squareBytes) / byteRate, (squares * rows) / loaderLanes(weightFormat));
+  const loading = loadingOf(squares);
+  const head = loadingOf(geometry.hidden.depth * geometry.labels.columns);
+  // A core has only its heads to share out, and the engine with the most sets the pace.
+  const workers = shape.core ? shape.heads / geometry.queryHeads.local : engines;
+  return demands.reduce((sum, { tokens, otherMacs }) => {
+    const passing = panels * geometry.panelPasses * tokens;
+    const products = shape.layers * Math.max(passing, Math.ceil(tokens / tokenTile) * loading);
+    // Weights are read ahead, so loading may overlap the other work. Passing may not.
+    const other = otherMacs / (workers * rows * cols);
+    return sum + Math.max(products + (tokens && head), shape.layers * passing + other);
+  }, 0);
+}
+
+/** Roughly the events that an estimate takes: one for each square of weights that is loaded. */
+export function effortOf(design: Design, demands: readonly Demand[], layers: number): number {
+  const { engines, rows, tokenTile } = design;
+  const squares = layers * layerWeights(design).squares;
+  return demands.reduce((sum, { tokens, otherMacs }) => {
+    const others = tokens && otherMacs / tokens / (engines * rows * rows);
+    return sum + Math.ceil(tokens / tokenTile) * (squares + others);
+  }, 0);
+}

@@ -1,0 +1,49 @@
+/** A project's `vectors/`: what its benches replay, and what its hosts need to run other input. */
+
+import { makeGolden } from '../analysis/sim/golden.js';
+import { VECTORS_FOLDER } from '../analysis/sim/simulators.js';
+import { describeModel } from '../emit/hosts/description.js';
+import { VECTOR_FILES } from '../emit/vectors/stored.js';
+import type { Workload } from '../frontend/workload.js';
+import type { Problem } from '../runtime/problem.js';
+import { type PortableTokenizer, portableTokenizer } from '../runtime/processing/tokenizer.js';
+import { InputError } from '../support/errors.js';
+import type { Progress } from '../support/progress.js';
+import type { Files } from '../support/templates.js';
+
+export interface ProjectVectors {
+  /** By their paths in the project. */
+  readonly files: Files;
+  readonly saturated: boolean;
+}
+
+/** The hardware needs no tokenizer, so one that cannot be had is no reason to stop. */
+async function tokenizerOf(
+  { embedding }: Workload,
+  progress: Progress,
+): Promise<PortableTokenizer | undefined> {
+  if (embedding.kind !== 'text') return undefined;
+  try {
+    return await portableTokenizer(embedding.tokenizerFiles);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    progress(`Warning: the Python host will take token ids, but no text. ${error.message}`);
+    return undefined;
+  }
+}
+
+export async function projectVectors(
+  problem: Problem,
+  progress: Progress,
+): Promise<ProjectVectors> {
+  const { design, workload } = problem;
+  const tokenizer = await tokenizerOf(workload, progress);
+  const { vectors, results } = makeGolden(problem);
+  const files: Files = new Map(vectors);
+  files.set(VECTOR_FILES.description, describeModel(design, workload, tokenizer?.lowerCase));
+  if (tokenizer) files.set(VECTOR_FILES.tokenizer, tokenizer.definition);
+  return {
+    files: new Map([...files].map(([name, contents]) => [`${VECTORS_FOLDER}/${name}`, contents])),
+    saturated: results.saturated,
+  };
+}

@@ -1,0 +1,113 @@
+/** What both hosts know of the hardware: registers, schedule records, sizes and file formats. */
+
+import { PLACE_BITS } from '../../runtime/driver/readouts.js';
+import { hex, pascalCase, snakeCase } from '../../support/listing.js';
+import type { Design } from '../../target/design/design.js';
+import { type Layout, placeFields, placeFlags, RECORD_BYTES } from '../../target/isa/layout.js';
+import {
+  allRegisters,
+  CONTROL,
+  pointerRegisters,
+  registerMap,
+  STATUS,
+} from '../../target/isa/registers.js';
+import { LIST, MASK_QUERIES, ROLE, SPAN, TILE, tileRecords } from '../../target/isa/schedule.js';
+import { largestMantissa } from '../../target/numerics/blocks.js';
+import { LONGEST_SHIFT, MANTISSA_BITS } from '../../target/numerics/formats.js';
+import { NAME_BYTES, STORED_FORMATS, VECTOR_FILES } from '../vectors/stored.js';
+import { kernelName, PYNQ_INSTANCE } from '../vendor/names.js';
+
+/** The widest line, which is also more than the widest bus word. */
+const BUFFER_ALIGNMENT = 128;
+
+const spelled = (name: string): object => ({
+  name,
+  pascal: pascalCase(name),
+  snake: snakeCase(name),
+  upper: snakeCase(name).toUpperCase(),
+});
+
+function sizes({ engines, rows, tokenTile, geometry }: Design): object[] {
+  const all: Record<string, [value: number, doc: string]> = {
+    engines: [engines, 'Each has its own weights and work memory'],
+    rows: [rows, 'Bytes in a line, and lanes in a column'],
+    tokenTile: [tokenTile, 'The most tokens in a tile'],
+    pageKeys: [geometry.pageKeys, 'The most keys in a span'],
+    recordBytes: [RECORD_BYTES, 'Schedules are made of records'],
+    tileRecords: [tileRecords(tokenTile), "A tile's fields and its bitmap"],
+    maskQueries: [MASK_QUERIES, 'Queries in a line of a mask'],
+    largestMantissa: [largestMantissa(MANTISSA_BITS), 'Of a block'],
+    largestShift: [LONGEST_SHIFT, 'From a wide value to a mantissa'],
+    alignment: [BUFFER_ALIGNMENT, "Of a buffer's address and size"],
+    placeBits: [PLACE_BITS, "A recorded result's place has its engine above these"],
+    nameBytes: [NAME_BYTES, "In a recorded result's name"],
+  };
+  return Object.entries(all).map(([name, [value, doc]]) => ({ ...spelled(name), value, doc }));
+}
+
+function files(): object[] {
+  const { program, weightsPrefix, launches, expected, description } = VECTOR_FILES;
+  const all = [
+    ['program', program, STORED_FORMATS.image],
+    ['weights', weightsPrefix, STORED_FORMATS.image],
+    ['launches', launches, STORED_FORMATS.launches],
+    ['expected', expected, STORED_FORMATS.results],
+    ['description', description, STORED_FORMATS.description],
+  ] as const;
+  return all.map(([name, file, format]) => ({
+    ...spelled(name),
+    ...format,
+    file: file.replace(/\.bin$/, ''),
+  }));
+}
+
+const flagBits = (register: string, layout: Layout): object[] =>
+  placeFlags(layout).map(({ name, offset }) => ({
+    ...spelled(register + pascalCase(name)),
+    mask: hex(1 << offset),
+  }));
+
+const boardLibrary = ({ name }: Design): string => `lib${name}_board.so`;
+
+export function hardwareView(design: Design): object {
+  const argumentNames = registerMap(design.engines).arguments.map(({ name }) => name);
+  const pointers = pointerRegisters(design.engines);
+  const buffersNamed = (prefix: string): string =>
+    pointers.flatMap(({ name }, index) => (name.startsWith(prefix) ? index : [])).join(', ');
+  return {
+    name: design.name,
+    prefix: design.name.toUpperCase(),
+    signature: hex(design.signature),
+    kernel: kernelName(design),
+    instance: PYNQ_INSTANCE,
+    library: boardLibrary(design),
+    sizes: sizes(design),
+    registers: allRegisters(design.engines).map(({ name, offset }) => ({
+      ...spelled(name),
+      offset: hex(offset),
+    })),
+    bits: [...flagBits('control', CONTROL), ...flagBits('status', STATUS)],
+    status: Object.entries(STATUS).map(([name, { doc }]) => `${name}: ${doc}`),
+    pointers: pointers.map((pointer) => ({
+      ...spelled(pointer.name),
+      argument: argumentNames.indexOf(pointer.name),
+    })),
+    buffers: {
+      program: buffersNamed('commands'),
+      schedule: buffersNamed('schedule'),
+      weights: buffersNamed('weights'),
+      work: buffersNamed('work'),
+    },
+    records: Object.entries({ tile: TILE, list: LIST, span: SPAN }).map(([record, layout]) => ({
+      ...spelled(record),
+      fields: placeFields(layout).map(({ name, offset, field }) => ({
+        ...spelled(name),
+        offset,
+        bits: field.bits,
+      })),
+    })),
+    roles: ROLE.choices?.map(spelled),
+    files: files(),
+    tokenizerFile: VECTOR_FILES.tokenizer,
+  };
+}

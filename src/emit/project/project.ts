@@ -1,0 +1,50 @@
+/** The files of a generated project, but for its vectors. */
+
+import type { Shape } from '../../ir/network.js';
+import { type Files, render } from '../../support/templates.js';
+import { plural } from '../../support/wording.js';
+import type { Design } from '../../target/design/design.js';
+import { hlsForm, hlsTopFunction } from '../hls/design.js';
+import { programmableSources } from '../hls/programmable-sources.js';
+import { hlsSources } from '../hls/sources.js';
+import { hostSources } from '../hosts/host-sources.js';
+import { benchSources, memoryArguments } from '../rtl/bench.js';
+import { rtlSources, topModule } from '../rtl/sources.js';
+import { vendorFiles, vendorGuide } from '../vendor/files.js';
+import { hardwareRecord } from './hardware-record.js';
+import { registerHeader, registerTable } from './registers.js';
+
+export function describeShape({ block, core, layers, dim, heads, tokens }: Shape): string {
+  const what = block
+    ? `${plural(layers, 'transformer layer')}, FFN ${block.ffn}`
+    : core
+      ? 'attention on given Q, K and V'
+      : 'self-attention';
+  return `${what}, width ${dim}, ${plural(heads, 'head')}, up to ${plural(tokens, 'token')}`;
+}
+
+export function projectFiles(design: Design, hasVectors: boolean): Files {
+  const hasKernel = hlsForm(design) === 'kernel';
+  const view = {
+    ...design,
+    top: topModule(design),
+    hlsTop: hlsTopFunction(design),
+    hasKernel,
+    hasVectors,
+    model: describeShape(design.shape),
+    memoryArguments: memoryArguments(design.memory).join(' '),
+    vendorGuide: vendorGuide(design),
+    registers: registerTable(design.engines),
+  };
+  return new Map([
+    ['README.md', render('templates/project/README.md.hbs', view)],
+    ['Makefile', render('templates/project/Makefile.hbs', view)],
+    [`host/${design.name}_registers.h`, registerHeader(design)],
+    ...hardwareRecord(design),
+    ...hostSources(design),
+    ...rtlSources(design),
+    ...benchSources(design),
+    ...vendorFiles(design),
+    ...(hasKernel ? hlsSources(design) : programmableSources(design)),
+  ]);
+}

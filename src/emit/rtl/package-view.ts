@@ -1,0 +1,201 @@
+/** The constants, command layouts and tables that the fixed SystemVerilog library is sized by. */
+
+import { aligned, pascalCase, snakeCase } from '../../support/listing.js';
+import { FEATURES, type Feature, hasLogSums } from '../../target/design/capacity.js';
+import type { Design } from '../../target/design/design.js';
+import {
+  BURST_WORDS,
+  hardwareOf,
+  LOADER_LEAD,
+  queuesOf,
+  WRITE_BURST_WORDS,
+} from '../../target/design/hardware.js';
+import {
+  CHECK_BITS,
+  COMMAND_RECORDS,
+  COMMANDS,
+  HEADER,
+  PIPELINE,
+} from '../../target/isa/commands.js';
+import {
+  flag,
+  type Layout,
+  layoutBits,
+  placeFields,
+  RECORD_BYTES,
+} from '../../target/isa/layout.js';
+import { ADDRESS_BITS, WIDE_LINES } from '../../target/isa/memory.js';
+import { CONTROL, COUNTERS, STATUS } from '../../target/isa/registers.js';
+import { LIST, MASK_QUERIES, SPAN, TILE, tileRecords } from '../../target/isa/schedule.js';
+import { loaderLanes } from '../../target/isa/weights.js';
+import * as formats from '../../target/numerics/formats.js';
+import { FP4_MAGNITUDES } from '../../target/numerics/fp4.js';
+import { HADAMARD_EXPONENT } from '../../target/numerics/hadamard.js';
+import { FOLD_EXCESS, FOLD_MANTISSA, LOG2E } from '../../target/numerics/lanes.js';
+import {
+  ACTIVATION_TABLES,
+  EXP_TABLE,
+  LOG_TABLE,
+  RECIPROCAL_TABLE,
+  RSQRT_TABLE,
+  type Table,
+} from '../../target/numerics/tables.js';
+import { commaSeparated, hex, logic } from './syntax.js';
+
+const ENTRY = { valueBits: 18, slopeBits: 14, perLine: 4 };
+
+const EVENTS = Object.fromEntries(Object.entries(COUNTERS).map(([name, doc]) => [name, flag(doc)]));
+
+const STRUCTS: Readonly<Record<string, Layout>> = {
+  setup: COMMANDS.setup,
+  repeat: COMMANDS.repeat,
+  pipeline: PIPELINE,
+  product: COMMANDS.product,
+  map: COMMANDS.map,
+  attend: COMMANDS.attend,
+  tile: TILE,
+  list: LIST,
+  span: SPAN,
+  control: CONTROL,
+  status: STATUS,
+  events: EVENTS,
+};
+
+/** A packed struct lists its members from the top bit down. */
+const structView = (name: string, layout: Layout): object => ({
+  name,
+  members: aligned(
+    placeFields(layout)
+      .reverse()
+      .map(({ name, field }) => [logic(field.bits), `${snakeCase(name)};`, ` // ${field.doc}`]),
+  ),
+});
+
+function enumerationViews(): string[][] {
+  const { combine, gather, store } = PIPELINE;
+  const { load, rowValue } = COMMANDS.map;
+  const { weighting, result } = COMMANDS.attend;
+  return Object.entries({
+    ...HEADER,
+    combine,
+    gather,
+    store,
+    load,
+    rowValue,
+    weighting,
+    result,
+  }).map(([name, { bits, choices = [] }]) =>
+    aligned(
+      choices.map((choice, code) => [
+        `localparam ${logic(bits)} ${pascalCase(name)}${pascalCase(choice)}`,
+        `= ${bits}'d${code};`,
+      ]),
+    ),
+  );
+}
+
+export function packageView(design: Design): object {
+  const { capacity, weightFormat, tokenTile } = design;
+  const activation = capacity.activation && ACTIVATION_TABLES[capacity.activation];
+  const hardware = hardwareOf(design);
+  const widths = [
+    'setup',
+    'repeat',
+    'pipeline',
+    'product',
+    'map',
+    'attend',
+    'tile',
+    'list',
+    'span',
+  ];
+  return {
+    ...design,
+    ...hardware,
+    formats,
+    queues: queuesOf(design),
+    burstWords: { read: BURST_WORDS, write: WRITE_BURST_WORDS },
+    entry: { ...ENTRY, bits: ENTRY.valueBits + ENTRY.slopeBits },
+    pack: Number(design.pack),
+    busBytes: design.busBits / 8,
+    signature: hex(32, design.signature),
+    features: aligned(
+      Object.entries(FEATURES).map(([name, meaning]) => [
+        `localparam bit Has${pascalCase(name)}`,
+        `= 1'b${Number(capacity.features[name as Feature])};`,
+        ` // ${meaning}`,
+      ]),
+    ),
+    hadamard: Number(design.hadamard),
+    hadamardExponent: HADAMARD_EXPONENT,
+    fp4: Number(weightFormat.fp4),
+    fp4Cases: FP4_MAGNITUDES.map((value, code) => `3'd${code}: widen_fp4 = 8'd${value};`),
+    loadLanes: loaderLanes(weightFormat),
+    loaderLead: LOADER_LEAD,
+    maskQueries: MASK_QUERIES,
+    foldMantissa: FOLD_MANTISSA,
+    foldExcess: FOLD_EXCESS,
+    log2e: `{${formats.FACTOR_SHIFT_BITS}'d${LOG2E.shift}, ${formats.FACTOR_BITS}'d${LOG2E.mantissa}}`,
+    hasWideBuffer: Number(hardware.wideBuffer.depth > 0),
+    // An absent buffer still needs an address type.
+    wideDepth: Math.max(hardware.wideBuffer.depth, 2),
+    activationRangeBits: activation?.rangeBits ?? 0,
+    addressBits: ADDRESS_BITS,
+    wideLines: WIDE_LINES,
+    opcodeBits: HEADER.opcode.bits,
+    epsilonBits: COMMANDS.setup.normEpsilon.bits,
+    recordBits: 8 * RECORD_BYTES,
+    commandRecords: COMMAND_RECORDS,
+    tileRecords: tileRecords(tokenTile),
+    checkBits: CHECK_BITS,
+    listLengthBits: LIST.spans.bits,
+    structWidths: aligned(
+      widths.map((name) => [
+        `localparam int ${pascalCase(name)}Bits`,
+        `= ${layoutBits(STRUCTS[name])};`,
+      ]),
+    ),
+    enumerations: enumerationViews(),
+    structs: Object.entries(STRUCTS).map(([name, layout]) => structView(name, layout)),
+  };
+}
+
+function tableLines(tables: readonly Table[]): string[] {
+  const entries = tables.flatMap(({ values, slopes }) =>
+    Array.from(values, (value, index) => {
+      const slope = `${slopes[index] < 0 ? '-' : ''}${ENTRY.slopeBits}'d${Math.abs(slopes[index])}`;
+      return `{${ENTRY.valueBits}'d${value}, ${slope}}`;
+    }),
+  );
+  const cells = commaSeparated(entries);
+  const lines = Array.from({ length: cells.length / ENTRY.perLine }, (_, line) =>
+    cells.slice(line * ENTRY.perLine, (line + 1) * ENTRY.perLine),
+  );
+  return aligned(lines);
+}
+
+export function tablesView({ capacity }: Design): object {
+  const activation = capacity.activation && ACTIVATION_TABLES[capacity.activation];
+  const exp = '2^x over 0..1';
+  const table = (name: string, meaning: string, parts: readonly Table[]): object => ({
+    name,
+    meaning,
+    entries: parts.reduce((sum, part) => sum + part.values.length, 0),
+    lines: tableLines(parts),
+  });
+  const gap = `ReLU(x) - ${capacity.activation}(x) for |x| over 0..${2 ** (activation?.rangeBits ?? 0)}`;
+  return {
+    entryBits: ENTRY.valueBits + ENTRY.slopeBits,
+    expEntries: EXP_TABLE.values.length,
+    tables: [
+      activation
+        ? table('Lane', `${gap}, then ${exp}`, [activation, EXP_TABLE])
+        : table('Lane', exp, [EXP_TABLE]),
+      table('Reciprocal', '2/x over 1..2, kept just below 2', [RECIPROCAL_TABLE]),
+      ...(hasLogSums(capacity.features) ? [table('Log', 'log2(x) over 1..2', [LOG_TABLE])] : []),
+      ...(capacity.features.norm
+        ? [table('Rsqrt', '1/sqrt(x) over 1..2, then over 2..4', [RSQRT_TABLE])]
+        : []),
+    ],
+  };
+}

@@ -1,0 +1,62 @@
+/** The SystemVerilog of a design. It depends on shapes, never on weights. */
+
+import { type Files, listAssets, readAsset, render } from '../../support/templates.js';
+import { hasLogSums } from '../../target/design/capacity.js';
+import type { Design } from '../../target/design/design.js';
+import { packageView, tablesView } from './package-view.js';
+import { registersView, topView } from './top-view.js';
+
+const LIBRARY_FOLDERS = ['cells', 'bus', 'vector', 'engine', 'control'];
+const LIBRARY_PREFIX = /\battnforge_/g;
+
+/** Modules that only some designs instantiate. */
+function unusedModules({ capacity: { features }, hadamard, pack }: Design): string[] {
+  const needs: [boolean, string[]][] = [
+    [features.norm, ['divide', 'multiply', 'moments', 'norm', 'inverse_deviation']],
+    [hasLogSums(features), ['logarithm']],
+    [features.rowTotals, ['row_totals']],
+    [hadamard, ['hadamard']],
+    [pack, ['unpack_sums']],
+  ];
+  return needs.flatMap(([needed, modules]) => (needed ? [] : modules));
+}
+
+export const topModule = ({ name }: Pick<Design, 'name'>): string => `${name}_top`;
+
+/**
+ * Gives files and all that they declare the design's name, and lists them in `files.f`, in the
+ * order that they must be compiled.
+ */
+export function emitModules(
+  design: Design,
+  folder: string,
+  modules: readonly [string, string][],
+): Files {
+  const rename = (text: string): string => text.replace(LIBRARY_PREFIX, `${design.name}_`);
+  const files: Files = new Map(
+    modules.map(([name, text]) => [`${folder}/${rename(name)}`, rename(text)]),
+  );
+  return files.set(`${folder}/files.f`, `${[...files.keys()].join('\n')}\n`);
+}
+
+export function libraryModules(folder: string): [string, string][] {
+  const names = listAssets(folder).filter((name) => name.endsWith('.sv'));
+  return names.map((name) => [name, readAsset(`${folder}/${name}`)]);
+}
+
+export function rtlSources(design: Design): Files {
+  const unused = unusedModules(design).map((name) => `attnforge_${name}.sv`);
+  const rendered = (name: string, view: object): [string, string] => [
+    `attnforge_${name}.sv`,
+    render(`templates/rtl/${name}.sv.hbs`, view),
+  ];
+  return emitModules(design, 'rtl', [
+    rendered('pkg', packageView(design)),
+    rendered('tables_pkg', tablesView(design)),
+    ...LIBRARY_FOLDERS.flatMap((folder) => libraryModules(`templates/rtl/${folder}`)).filter(
+      ([name]) => !unused.includes(name),
+    ),
+    rendered('registers', registersView(design)),
+    rendered('top', topView(design)),
+  ]);
+}

@@ -1,0 +1,163 @@
+/** The top module's ports and wiring, and its register file. */
+
+import { aligned, pascalCase, snakeCase } from '../../support/listing.js';
+import type { Design } from '../../target/design/design.js';
+import { layoutBits } from '../../target/isa/layout.js';
+import {
+  allRegisters,
+  CONTROL_ADDRESS_BITS,
+  COUNTERS,
+  type Register,
+  registerMap,
+  STATUS,
+} from '../../target/isa/registers.js';
+import {
+  type Bus,
+  CONTROL_BUS,
+  engineBuses,
+  PROGRAM_BUS,
+  pinName,
+  portName,
+  topPins,
+} from './axi.js';
+import { commaSeparated, connections, hex, logic } from './syntax.js';
+
+type Pair = readonly [string, string];
+
+const wiring = (bus: Bus): Pair[] =>
+  bus.signals
+    .filter(({ wired }) => wired)
+    .map((signal) => [portName(signal), pinName(bus, signal)]);
+
+const CLOCK_AND_RESET: readonly Pair[] = [
+  ['clk_i', 'ap_clk'],
+  ['rst_i', 'rst_q'],
+];
+
+const CREDITS = ['weights_loaded', 'operand_queued'];
+const ORDERS = ['read', 'pass', 'job', 'beat', 'norm', 'broadcast', 'work_lines'];
+
+function engineView(bus: Bus, engine: number): object {
+  const slice = (signal: string, bits: string): string => `${signal}[${engine}*${bits}+:${bits}]`;
+  return {
+    engine,
+    connections: connections([
+      ...CLOCK_AND_RESET,
+      ['weights_base_i', `weights${engine}`],
+      ['work_base_i', `work${engine}`],
+      ...ORDERS.map((order): Pair => [`${order}_i`, order]),
+      ['bank_o', slice('banks', 'BlockBits')],
+      ['moments_o', slice('moments', 'MomentsBits')],
+      ...CREDITS.map((name): Pair => [`${name}_o`, `${name}[${engine}]`]),
+      ['report_o', slice('reports', 'ReportBits')],
+      ...wiring(bus),
+    ]),
+  };
+}
+
+export function topView(design: Design): object {
+  const masters = engineBuses(design);
+  const pins = topPins(design);
+  const registers = registerMap(design.engines).arguments;
+  return {
+    ...design,
+    ports: commaSeparated(
+      aligned(pins.map(({ direction, bits, pin }) => [direction, logic(bits), pin])),
+    ),
+    arguments: registers.map(({ name, bits }) => `${logic(bits)} ${name};`),
+    registerConnections: connections([
+      ...CLOCK_AND_RESET,
+      ['interrupt_o', 'interrupt'],
+      ['start_o', 'start'],
+      ...['done', 'command_done', 'status', 'events'].map((name): Pair => [`${name}_i`, name]),
+      ...registers.map(({ name }): Pair => [`${name}_o`, name]),
+      ...wiring(CONTROL_BUS),
+    ]),
+    controllerConnections: connections([
+      ...CLOCK_AND_RESET,
+      ['start_i', 'start'],
+      ['tiles_i', 'tiles'],
+      ['commands_base_i', 'commands'],
+      ['schedule_base_i', 'schedule'],
+      ...['done', 'command_done', 'status', 'events', ...ORDERS].map(
+        (name): Pair => [`${name}_o`, name],
+      ),
+      ...['banks', 'moments', 'reports', ...CREDITS].map((name): Pair => [`${name}_i`, name]),
+      ...wiring(PROGRAM_BUS),
+    ]),
+    engineInstances: masters.map(engineView),
+    constants: aligned(
+      pins.flatMap(({ pin, bits, constant }) =>
+        constant === undefined ? [] : [[`assign ${pin}`, `= ${bits}'d${constant};`]],
+      ),
+    ),
+    ignored: commaSeparated(
+      pins.filter(({ direction, wired }) => direction === 'input' && !wired).map(({ pin }) => pin),
+    ),
+  };
+}
+
+/** The constant that holds a register's offset. */
+export const offsetName = ({ name }: Pick<Register, 'name'>): string => `${pascalCase(name)}Offset`;
+
+export function offsetDeclarations(engines: number): string[] {
+  return aligned(
+    allRegisters(engines).map((register) => [
+      `localparam ${logic(CONTROL_ADDRESS_BITS)} ${offsetName(register)}`,
+      `= ${hex(CONTROL_ADDRESS_BITS, register.offset)};`,
+      ` // ${register.doc}`,
+    ]),
+  );
+}
+
+/** Each 32-bit word of a register: its case label, and the bits of `signal` that it holds. */
+function wordsOf(register: Register, signal: string): Pair[] {
+  const label = offsetName(register);
+  if (register.bits === 32) return [[`${label}:`, signal]];
+  return [
+    [`${label}:`, `${signal}[31:0]`],
+    [`${label} + ${CONTROL_ADDRESS_BITS}'d4:`, `${signal}[63:32]`],
+  ];
+}
+
+/** What a read gives, for the registers that are not simply a signal of their own name. */
+const READ_VALUES: Readonly<Record<string, string>> = {
+  control: "32'(control)",
+  globalInterrupt: "32'(global_enable_q)",
+  interruptEnable: "32'(enabled_q)",
+  interruptStatus: "32'(raised_q)",
+  signature: 'attnforge_pkg::Signature',
+  status: "32'(status_q)",
+};
+
+const readWordsOf = (register: Register): Pair[] =>
+  wordsOf(register, READ_VALUES[register.name] ?? `${snakeCase(register.name)}_q`);
+
+export function registersView({ engines }: Design): object {
+  const { protocol, arguments: inputs, reports } = registerMap(engines);
+  const counters = reports.filter(({ name }) => name in COUNTERS);
+  const argumentWords = inputs.flatMap((register) => wordsOf(register, `${register.name}_o`));
+  const readWords: Pair[] = [
+    ...protocol.flatMap(readWordsOf),
+    ...argumentWords,
+    ...reports.flatMap(readWordsOf),
+    ['default:', "'0"],
+  ];
+  const controlSignals = CONTROL_BUS.signals.filter(({ wired }) => wired);
+  return {
+    addressBits: CONTROL_ADDRESS_BITS,
+    addressType: logic(CONTROL_ADDRESS_BITS),
+    statusType: logic(layoutBits(STATUS)),
+    ports: commaSeparated(
+      aligned([
+        ...inputs.map(({ name, bits }) => ['output', logic(bits), `${name}_o`]),
+        ...controlSignals.map((signal) => [signal.direction, logic(signal.bits), portName(signal)]),
+      ]),
+    ),
+    offsets: offsetDeclarations(engines),
+    counters: counters.map(({ name }) => snakeCase(name)),
+    arguments: aligned(inputs.map(({ name }) => [`${name}_o`, "<= '0;"])),
+    writes: aligned(argumentWords.map(([label, word]) => [label, `${word} <= written(${word});`])),
+    reads: aligned(readWords.map(([label, word]) => [label, `rdata_o <= ${word};`])),
+  };
+}

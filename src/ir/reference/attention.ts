@@ -1,0 +1,215 @@
+/** Every form of attention in floating point, from its definition. Heads lie side by side in a row. */
+import { mostKeys, type Network, type Shape, type SparseLayout } from '../network.js';
+
+/** One sequence's unmasked rows, and the positions that they have. */
+export interface Operands {
+  readonly queries: Float32Array;
+  readonly keys: Float32Array;
+  readonly values: Float32Array;
+  readonly queryPositions: Int32Array;
+  readonly keyPositions: Int32Array;
+  readonly layout?: SparseLayout;
+}
+
+/** Hears one query's probabilities for all the keys. */
+export type Listener = (head: number, query: number, shares: Float64Array) => void;
+
+/** Where a head starts in one row of Q, or of K and V. */
+function offsetsOf({ heads, kvHeads, headDim }: Shape) {
+  return {
+    ofQuery: (head: number, row: number): number => (row * heads + head) * headDim,
+    ofKey: (head: number, row: number): number =>
+      (row * kvHeads + Math.floor((head * kvHeads) / heads)) * headDim,
+  };
+}
+
+function dot(
+  a: ArrayLike<number>,
+  from: number,
+  b: ArrayLike<number>,
+  at: number,
+  length: number,
+): number {
+  let sum = 0;
+  for (let i = 0; i < length; i++) sum += a[from + i] * b[at + i];
+  return sum;
+}
+
+function addScaled(
+  to: Float64Array,
+  at: number,
+  gain: number,
+  from: ArrayLike<number>,
+  start: number,
+  length: number,
+): void {
+  for (let i = 0; i < length; i++) to[at + i] += gain * from[start + i];
+}
+
+function sees(
+  { attention }: Shape,
+  layout: SparseLayout | undefined,
+  head: number,
+  query: number,
+  key: number,
+): boolean {
+  const { causal, windows, sparseBlock = 1 } = attention;
+  if (causal && key > query) return false;
+  if (windows && Math.abs(query - key) >= windows[head]) return false;
+  if (!layout) return true;
+  const grid = layout.grids[layout.grids.length > 1 ? head : 0];
+  return (
+    grid[Math.floor(query / sparseBlock) * layout.keyBlocks + Math.floor(key / sparseBlock)] === 1
+  );
+}
+
+function eachSoftmaxRow(shape: Shape, operands: Operands, listen: Listener): void {
+  const { queries, keys, queryPositions, keyPositions, layout } = operands;
+  const { ofQuery, ofKey } = offsetsOf(shape);
+  const shares = new Float64Array(keyPositions.length);
+  for (let head = 0; head < shape.heads; head++) {
+    for (const [query, position] of queryPositions.entries()) {
+      let largest = Number.NEGATIVE_INFINITY;
+      for (let key = 0; key < shares.length; key++) {
+        shares[key] = sees(shape, layout, head, position, keyPositions[key])
+          ? dot(queries, ofQuery(head, query), keys, ofKey(head, key), shape.headDim) /
+            Math.sqrt(shape.headDim)
+          : Number.NEGATIVE_INFINITY;
+        largest = Math.max(largest, shares[key]);
+      }
+      if (largest === Number.NEGATIVE_INFINITY) continue;
+      let total = 0;
+      for (let key = 0; key < shares.length; key++) {
+        shares[key] = Math.exp(shares[key] - largest);
+        total += shares[key];
+      }
+      for (let key = 0; key < shares.length; key++) shares[key] /= total;
+      listen(head, query, shares);
+    }
+  }
+}
+
+function softmaxAttention(shape: Shape, operands: Operands, listen?: Listener): Float64Array {
+  const { ofQuery, ofKey } = offsetsOf(shape);
+  const result = new Float64Array(operands.queries.length);
+  eachSoftmaxRow(shape, operands, (head, query, shares) => {
+    listen?.(head, query, shares);
+    for (let key = 0; key < shares.length; key++) {
+      if (shares[key] === 0) continue;
+      addScaled(
+        result,
+        ofQuery(head, query),
+        shares[key],
+        operands.values,
+        ofKey(head, key),
+        shape.headDim,
+      );
+    }
+  });
+  return result;
+}
+
+/** phi(Q) (phi(K)^T V) / (phi(Q) . sum of phi(K)), where phi(x) = elu(x) + 1. */
+function linearAttention(shape: Shape, operands: Operands, listen?: Listener): Float64Array {
+  const { headDim } = shape;
+  const { ofQuery, ofKey } = offsetsOf(shape);
+  const phi = (x: number): number => (x > 0 ? x + 1 : Math.exp(x));
+  const [queries, keys] = [operands.queries, operands.keys].map((rows) =>
+    Float64Array.from(rows, phi),
+  );
+  const result = new Float64Array(queries.length);
+  for (let head = 0; head < shape.heads && keys.length > 0; head++) {
+    const state = new Float64Array(headDim * headDim);
+    const totals = new Float64Array(headDim);
+    for (const key of operands.keyPositions.keys()) {
+      const start = ofKey(head, key);
+      addScaled(totals, 0, 1, keys, start, headDim);
+      for (let i = 0; i < headDim; i++)
+        addScaled(state, i * headDim, keys[start + i], operands.values, start, headDim);
+    }
+    for (const query of operands.queryPositions.keys()) {
+      const start = ofQuery(head, query);
+      const total = dot(queries, start, totals, 0, headDim);
+      for (let i = 0; i < headDim; i++)
+        addScaled(result, start, queries[start + i] / total, state, i * headDim, headDim);
+      const shareOf = (_: number, key: number): number =>
+        dot(queries, start, keys, ofKey(head, key), headDim) / total;
+      listen?.(head, query, Float64Array.from(operands.keyPositions, shareOf));
+    }
+  }
+  return result;
+}
+
+/** Softmax attention to the rows of e K and f V. */
+function lowRankOperands({ shape, mixers }: Network, operands: Operands): Operands {
+  const rank = shape.attention.rank ?? 0;
+  const width = shape.kvHeads * shape.headDim;
+  const mixed = (tensor: 'keys' | 'values'): Float32Array => {
+    const sums = new Float64Array(rank * width);
+    for (let row = 0; row < rank; row++) {
+      for (const [key, position] of operands.keyPositions.entries()) {
+        const weight = mixers?.[tensor][row * mostKeys(shape) + position] ?? 0;
+        addScaled(sums, row * width, weight, operands[tensor], key * width, width);
+      }
+    }
+    return Float32Array.from(sums);
+  };
+  return {
+    ...operands,
+    keys: mixed('keys'),
+    values: mixed('values'),
+    keyPositions: new Int32Array(rank),
+  };
+}
+
+export function attend(network: Network, operands: Operands, listen?: Listener): Float32Array {
+  const { shape } = network;
+  const { form } = shape.attention;
+  if (form === 'linear') return Float32Array.from(linearAttention(shape, operands, listen));
+  const seen = form === 'low-rank' ? lowRankOperands(network, operands) : operands;
+  return Float32Array.from(softmaxAttention(shape, seen, listen));
+}
+
+/** The gradients of Q, K and V under softmax attention. */
+export function gradients(
+  shape: Shape,
+  operands: Operands,
+  outputGradient: Float32Array,
+): Float32Array[] {
+  const { queries, keys, values } = operands;
+  const { headDim } = shape;
+  const { ofQuery, ofKey } = offsetsOf(shape);
+  const [ofQueries, ofKeys, ofValues] = [queries, keys, values].map(
+    ({ length }) => new Float64Array(length),
+  );
+  eachSoftmaxRow(shape, operands, (head, query, shares) => {
+    const row = ofQuery(head, query);
+    const ofShares = shares.map((_, key) =>
+      dot(outputGradient, row, values, ofKey(head, key), headDim),
+    );
+    const mean = dot(shares, 0, ofShares, 0, shares.length);
+    for (let key = 0; key < shares.length; key++) {
+      const ofScore = (shares[key] * (ofShares[key] - mean)) / Math.sqrt(headDim);
+      addScaled(ofValues, ofKey(head, key), shares[key], outputGradient, row, headDim);
+      addScaled(ofQueries, row, ofScore, keys, ofKey(head, key), headDim);
+      addScaled(ofKeys, ofKey(head, key), ofScore, queries, row, headDim);
+    }
+  });
+  return [ofQueries, ofKeys, ofValues].map((sums) => Float32Array.from(sums));
+}
+
+/** RoPE: in each head, value j turns with value j + headDim / 2. */
+export function turn(
+  rows: Float32Array,
+  positions: Int32Array,
+  frequencies: readonly number[],
+): Float32Array {
+  const half = frequencies.length;
+  const width = rows.length / positions.length;
+  return rows.map((x, index) => {
+    const within = index % (2 * half);
+    const angle = positions[Math.floor(index / width)] * frequencies[within % half];
+    const partner = within < half ? -rows[index + half] : rows[index - half];
+    return x * Math.cos(angle) + partner * Math.sin(angle);
+  });
+}

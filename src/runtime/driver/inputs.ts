@@ -1,0 +1,180 @@
+/** What the host puts into the work memories for one launch. */
+import type { WorkLayout } from '../../compiler/work-layout.js';
+import { hidesKeys, mostKeys, type Network, type Sequence } from '../../ir/network.js';
+import type { Design } from '../../target/design/design.js';
+import { denseSpread } from '../../target/design/geometry.js';
+import { WIDE_LINES } from '../../target/isa/memory.js';
+import { MIX_FRACTION_BITS, ROTATION_FRACTION_BITS } from '../../target/numerics/formats.js';
+import { type CoreScales, coreScales } from './core-scales.js';
+import { cutIntoTiles, type LaunchPlan, type Member, mixerOffset } from './launches.js';
+import { type Row, type Rows, type Upload, Uploads } from './uploads.js';
+
+type Tensor = 'hidden' | 'patches' | 'keys' | 'values' | 'outputGradient';
+
+/** RoPE's cosine and sine for each pair of a head, side by side. */
+export const rotationAt = (position: number, frequencies: readonly number[]): number[] =>
+  frequencies.flatMap((frequency) => [
+    Math.cos(position * frequency),
+    Math.sin(position * frequency),
+  ]);
+
+class InputWriter {
+  readonly uploads: Uploads;
+  private readonly scales: readonly CoreScales[][];
+
+  constructor(
+    private readonly design: Design,
+    private readonly work: WorkLayout,
+    private readonly plan: LaunchPlan,
+    private readonly batch: readonly Sequence[],
+  ) {
+    this.uploads = new Uploads(design);
+    this.scales = plan.members.map((member) =>
+      design.shape.core ? coreScales(design, batch[member.sequence], member) : [],
+    );
+  }
+
+  tokens(): void {
+    const { uploads, work } = this;
+    const { shape, geometry } = this.design;
+    if (!shape.block) {
+      uploads.blocks(work.blockInput, geometry.hidden, this.rowsOf('hidden'));
+      return;
+    }
+    uploads.wide(work.wideInput, geometry.hidden, this.rowsOf('hidden'));
+    if (shape.patchWidth) uploads.blocks(work.blockInput, geometry.patches, this.rowsOf('patches'));
+  }
+
+  core(): void {
+    const { uploads, work } = this;
+    const { shape, geometry } = this.design;
+    const { queries, values, headBlocks } = geometry;
+    const regions = work.keyValues(0);
+    const keySharing = shape.attention.form === 'low-rank' ? headBlocks : 1;
+    uploads.blocks(work.blockInput, queries, this.rowsOf('hidden', 'queries'));
+    uploads.blocks(regions.keys, values, this.rowsOf('keys', 'keys'), keySharing);
+    uploads.blocks(regions.values, values, this.rowsOf('values', 'values'), headBlocks);
+    if (!shape.core?.backward) return;
+
+    const { backward } = work;
+    const gradients = this.rowsOf('outputGradient', 'gradients');
+    uploads.wide(work.wideInput, queries, gradients);
+    uploads.blocks(backward.gradients, queries, gradients);
+    for (const [scale, tensor, spread] of [
+      ['gradientsTransposed', 'outputGradient', queries],
+      ['queriesTransposed', 'hidden', queries],
+      ['keysTransposed', 'keys', values],
+    ] as const) {
+      uploads.transposed(backward[scale], spread, this.rowsOf(tensor, scale));
+    }
+  }
+
+  rotations(frequencies: readonly number[]): void {
+    const rows = this.plan.members.flatMap(({ sequence, queries }) => {
+      const { positions, past } = this.batch[sequence];
+      return Array.from(queries, (index): Row => {
+        const position = positions?.[index - (past?.length ?? 0)] ?? index;
+        const values = rotationAt(position, frequencies);
+        return { values, describe: () => `the rotation of position ${position}` };
+      });
+    });
+    this.uploads.wide(
+      this.work.rotations,
+      this.design.geometry.oneHead,
+      rows,
+      ROTATION_FRACTION_BITS,
+    );
+  }
+
+  identity(): void {
+    const { headDim } = this.design.shape;
+    const rows = Array.from({ length: headDim }, (_, row) => ({
+      values: new Float32Array(headDim).fill(1, row, row + 1),
+      describe: () => 'the identity',
+    }));
+    this.uploads.blocks(this.work.identity, this.design.geometry.oneHead, rows);
+  }
+
+  /** Only the columns of unmasked keys are taken, so they differ from launch to launch. */
+  mixer(tensor: 'keys' | 'values', weights: Float32Array): void {
+    const { design, work } = this;
+    const { shape } = design;
+    const [{ keys }] = this.plan.members;
+    const along = denseSpread(keys.length, { ...design, engines: 1 });
+    const spread = {
+      ...along,
+      indexOf: (_: number, column: number, lane: number) => along.indexOf(0, column, lane),
+    };
+    for (const { first, count } of cutIntoTiles(design, shape.attention.rank ?? 0)) {
+      const rows = Array.from({ length: count }, (_, row) => ({
+        values: Float32Array.from(keys, (key) => weights[(first + row) * mostKeys(shape) + key]),
+        describe: () => `row ${first + row} of ${tensor === 'keys' ? 'e' : 'f'}`,
+      }));
+      const address = work.mixers[tensor].address + mixerOffset(work, first);
+      const region = { address, stride: count * WIDE_LINES, columns: Math.max(1, along.columns) };
+      this.uploads.wide(region, spread, rows, MIX_FRACTION_BITS);
+    }
+  }
+
+  /** The accelerator never visits hidden pages, so their probabilities have to start as zeros. */
+  clearProbabilities(): void {
+    const { members } = this.plan;
+    const tokens = members.reduce((sum, { queries }) => sum + queries.length, 0);
+    const keys = members.reduce((most, member) => Math.max(most, member.keys.length), 0);
+    for (const { address, stride } of this.work.attentions.flat()) {
+      for (let square = 0; square * this.design.rows < keys; square++) {
+        this.uploads.zeros(address + square * stride, tokens * WIDE_LINES);
+      }
+    }
+  }
+
+  private rowsOf(tensor: Tensor, scale?: keyof CoreScales): Rows {
+    const rows: Row[] = [];
+    const ofKeys = tensor === 'keys' || tensor === 'values';
+    for (const [index, member] of this.plan.members.entries()) {
+      const first = ofKeys ? member.firstSquare * this.design.rows : member.firstToken;
+      const gains = scale && this.scales[index].map((scales) => scales[scale]);
+      for (const [slot, position] of (ofKeys ? member.keys : member.queries).entries()) {
+        rows[first + slot] = this.rowAt(member, tensor, position, gains);
+      }
+    }
+    return rows;
+  }
+
+  /** `gains` has one for each equal share of the row. */
+  private rowAt({ sequence }: Member, tensor: Tensor, position: number, gains?: number[]): Row {
+    const { keep, keyKeep, past, [tensor]: all = new Float32Array() } = this.batch[sequence];
+    const width =
+      all.length /
+      (tensor === 'keys' || tensor === 'values' ? (keyKeep as Uint8Array) : keep).length;
+    const start = (position - (past?.length ?? 0)) * width;
+    const row = all.subarray(start, start + width);
+    const scaled = gains?.some((gain) => gain !== 1) ? ', with q and k brought to one scale' : '';
+    return {
+      values: gains
+        ? row.map((value, at) => value * gains[Math.floor((at * gains.length) / width)])
+        : row,
+      describe: () => `input sequence ${sequence}, position ${position}${scaled}`,
+    };
+  }
+}
+
+export function uploadsOf(
+  design: Design,
+  work: WorkLayout,
+  { frequencies, mixers }: Network,
+  plan: LaunchPlan,
+  batch: readonly Sequence[],
+): Upload[] {
+  const { attention, core } = design.shape;
+  const writer = new InputWriter(design, work, plan, batch);
+  if (core) writer.core();
+  else writer.tokens();
+  if (frequencies) writer.rotations(frequencies);
+  if (attention.form === 'linear') writer.identity();
+  for (const tensor of ['keys', 'values'] as const)
+    if (mixers) writer.mixer(tensor, mixers[tensor]);
+  if (!hidesKeys(attention)) return writer.uploads.all;
+  writer.clearProbabilities();
+  return [...writer.uploads.all, { address: plan.masks.address, contents: plan.masks.contents }];
+}

@@ -1,0 +1,57 @@
+/** Refuses a batch that is too large to hold, before any work is done on it. */
+
+import type { LogitRows, Sequence, Shape } from '../../ir/network.js';
+import { InputError } from '../../support/errors.js';
+import { LIMITS } from '../../support/limits.js';
+import { plural } from '../../support/wording.js';
+
+function wayOut(valuesEach: number, mostValues: number): string {
+  const most = Math.min(Math.floor(mostValues / valuesEach), LIMITS.sequences);
+  return most > 0 ? `run at most ${most} at a time` : 'use fewer tokens';
+}
+
+const describe = (sequences: number, tokens: number): string =>
+  `${plural(sequences, 'sequence')} of up to ${plural(tokens, 'token')}`;
+
+/** `subject` is where the batch comes from. Each token becomes `width` values. */
+export function checkBatchSize(
+  subject: string,
+  width: number,
+  sequences: number,
+  tokens: number,
+): void {
+  const values = sequences * tokens * width;
+  if (sequences <= LIMITS.sequences && values <= LIMITS.tensorValues) return;
+  const problem =
+    sequences > LIMITS.sequences
+      ? `has ${sequences} sequences, and the limit is ${LIMITS.sequences}`
+      : `has ${describe(sequences, tokens)}, which make ${values} values, and the limit is ` +
+        LIMITS.tensorValues;
+  throw new InputError(`${subject} ${problem}; ${wayOut(tokens * width, LIMITS.tensorValues)}`);
+}
+
+/** Outputs are padded to the longest sequence. Those with one row for a sequence are too small to count. */
+export function checkOutputSize(
+  shape: Shape,
+  batch: readonly Sequence[],
+  logits: LogitRows = 'all',
+  newTokens = 0,
+): void {
+  const { dim, heads, kvHeads, headDim, layers, tokenLabels = 0, attention, core } = shape;
+  const longest = (length: (sequence: Sequence) => number): number =>
+    batch.reduce((most, sequence) => Math.max(most, length(sequence)), 0);
+  const tokens = longest(({ keep }) => keep.length) + newTokens;
+  const keys = longest(({ keep, keyKeep = keep }) => keyKeep.length);
+  const each =
+    tokens * dim +
+    (logits === 'all' ? tokens : Math.max(1, newTokens)) * tokenLabels +
+    (attention.threePass ? layers * heads * tokens * keys : 0) +
+    (core?.backward ? tokens * dim + 2 * keys * kvHeads * headDim : 0);
+  const values = batch.length * each;
+  if (values <= LIMITS.outputValues) return;
+  const last = shape.language && logits === 'all' ? ', or pass --logits last' : '';
+  throw new InputError(
+    `The outputs for ${describe(batch.length, tokens)} have ${values} values, and the limit is ` +
+      `${LIMITS.outputValues}; ${wayOut(each, LIMITS.outputValues)}${last}`,
+  );
+}

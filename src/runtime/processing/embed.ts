@@ -1,0 +1,68 @@
+/** The look-ups that turn tokens or pixels into the rows that enter the network. */
+
+import type { ImageEmbedding, Table, TextEmbedding } from '../../frontend/workload.js';
+import type { Sequence, Shape } from '../../ir/network.js';
+
+export interface Tokens {
+  readonly ids: ArrayLike<number>;
+  /** Zero where left out. */
+  readonly types?: ArrayLike<number>;
+  /** Where left out, they count from the start of the sequence. */
+  readonly positions?: ArrayLike<number>;
+  readonly keep: Uint8Array;
+}
+
+function addInto(rows: Float32Array, at: number, values: Float32Array): void {
+  for (let i = 0; i < values.length; i++) rows[at + i] += values[i];
+}
+
+/** Ids at masked positions are never looked at. Where padding is skipped, those are skipped too. */
+export function embedTokens(embedding: TextEmbedding, { dim }: Shape, tokens: Tokens): Sequence {
+  const { words, positions, tokenTypes, paddingId } = embedding;
+  const { ids, types, keep } = tokens;
+  const hidden = new Float32Array(keep.length * dim);
+  const places = new Int32Array(keep.length);
+  let counted = 0;
+  for (const [index, isKept] of keep.entries()) {
+    if (!isKept) continue;
+    let position = index;
+    if (paddingId !== undefined) position = paddingId + (ids[index] === paddingId ? 0 : ++counted);
+    places[index] = tokens.positions?.[index] ?? position;
+    const addEntry = (table: Table, entry: number): void =>
+      addInto(hidden, index * dim, table.read(entry * dim, (entry + 1) * dim));
+    addEntry(words, ids[index]);
+    if (tokenTypes) addEntry(tokenTypes, types?.[index] ?? 0);
+    if (positions) addEntry(positions, places[index]);
+  }
+  return { keep, hidden, positions: places };
+}
+
+/** `pixels` is [channels, height, width]. Pixels past the last whole patch are not used. */
+export function embedImage(
+  embedding: ImageEmbedding,
+  shape: Shape,
+  pixels: Float32Array,
+): Sequence {
+  const { channels, height, width, patchHeight, patchWidth } = embedding.geometry;
+  const { dim, tokens } = shape;
+
+  const hidden = embedding.positions.read();
+  addInto(hidden, 0, embedding.classToken());
+  const bias = embedding.patchBias();
+  for (let token = 1; token < tokens; token++) addInto(hidden, token * dim, bias);
+
+  const patchValues = channels * patchHeight * patchWidth;
+  const patches = new Float32Array(tokens * patchValues);
+  let to = patchValues;
+  for (let top = 0; top + patchHeight <= height; top += patchHeight) {
+    for (let left = 0; left + patchWidth <= width; left += patchWidth) {
+      for (let channel = 0; channel < channels; channel++) {
+        for (let y = top; y < top + patchHeight; y++, to += patchWidth) {
+          const from = (channel * height + y) * width + left;
+          patches.set(pixels.subarray(from, from + patchWidth), to);
+        }
+      }
+    }
+  }
+  return { keep: new Uint8Array(tokens).fill(1), hidden, patches };
+}

@@ -1,0 +1,130 @@
+/** The tensors of an input file, each checked for its shape and its values. */
+import { InputError } from '../../support/errors.js';
+import {
+  coordinates,
+  elementCount,
+  type StoredTensor,
+  type StoredTensors,
+  showShape,
+  type Tensor,
+} from '../../support/files/tensor.js';
+import { NAMELESS } from '../../support/files/tensor-files.js';
+import { closest, some } from '../../support/wording.js';
+
+/** A size that the model fixes, or the name of one that the user chooses. */
+type Axis = number | string;
+
+/**
+ * A tensor with its batch axis, whether or not the file gave it one. Its values are read when they
+ * are first used, so that its shape can be refused at no cost.
+ */
+export interface Input extends Tensor {
+  /** The file and the tensor, for messages. */
+  readonly subject: string;
+  readonly shapeInFile: readonly number[];
+}
+
+export const MASK = 'attention_mask';
+
+function inputOf(subject: string, stored: StoredTensor, shape = stored.shape): Input {
+  let values: Float32Array | undefined;
+  return {
+    subject,
+    shape,
+    shapeInFile: stored.shape,
+    get data() {
+      values ??= stored.read();
+      return values;
+    },
+  };
+}
+
+export class InputFile {
+  private readonly unread: Map<string, StoredTensor>;
+
+  /** `path` is what messages call the tensors. */
+  constructor(
+    readonly path: string,
+    private readonly given: StoredTensors,
+  ) {
+    this.unread = new Map(this.given);
+  }
+
+  optional(name: string, axes: readonly Axis[], storedAs = name): Input | undefined {
+    const stored = this.unread.get(storedAs);
+    if (!stored) return undefined;
+    this.unread.delete(storedAs);
+    const subject = `${this.path}: ${name}`;
+    const shape = stored.shape.length === axes.length ? [1, ...stored.shape] : stored.shape;
+    const fits = axes.every((axis, index) => typeof axis === 'string' || axis === shape[index + 1]);
+    const found = `${subject} has shape ${showShape(stored.shape)}`;
+    if (shape.length !== axes.length + 1 || !fits) {
+      throw new InputError(`${found}; give it as ${showShape(['batch', ...axes])}`);
+    }
+    if (elementCount(shape) === 0) throw new InputError(`${found}; give it at least one token`);
+    return inputOf(subject, stored, shape);
+  }
+
+  required(name: string, axes: readonly Axis[]): Input {
+    const names = [...this.unread.keys()];
+    const input = this.optional(name, axes, names.join() === NAMELESS ? NAMELESS : name);
+    if (input) return input;
+    throw new InputError(
+      `${this.path} has no tensor ${name}, only ${some(names) || 'an empty list'}; ` +
+        `save one of shape ${showShape(['batch', ...axes])} under that name`,
+    );
+  }
+
+  /** A tensor with no batch axis, whose shape the caller checks. */
+  whole(name: string): Input | undefined {
+    const stored = this.unread.get(name);
+    if (!stored) return undefined;
+    this.unread.delete(name);
+    return inputOf(`${this.path}: ${name}`, stored);
+  }
+
+  /** A tensor with one value for each token of `main`. */
+  beside(main: Input, name: string, tokens = main.shape[1]): Input | undefined {
+    const input = this.optional(name, [tokens]);
+    return input && this.alike(input, main);
+  }
+
+  /** Checks that two tensors are of one batch. */
+  alike(input: Input, { shape: [batch] }: Input): Input {
+    if (input.shape[0] === batch) return input;
+    throw new InputError(
+      `${input.subject} has shape ${showShape(input.shapeInFile)}; ` +
+        `give it a row for each sequence, as ${showShape(input.shape.with(0, batch))}`,
+    );
+  }
+
+  /** Going on without a misspelt mask would give wrong results, so that is refused. */
+  leftovers(known: readonly string[]): string[] {
+    const names = [...this.unread.keys()];
+    for (const name of names) {
+      const meant = /mask/i.test(name) && known.includes(MASK) ? MASK : closest(name, known);
+      if (meant && !this.given.has(meant)) {
+        // PyTorch's key_padding_mask has the opposite sense, so renaming it is not enough.
+        const sense = meant === MASK ? ' In that, 1 keeps a token and 0 masks it' : '';
+        throw new InputError(
+          `${this.path}: ${name} is not an input; did you mean ${meant}?${sense}`,
+        );
+      }
+    }
+    if (names.length === 0) return [];
+    return [`${this.path}: ignored ${some(names)}, which this model does not take`];
+  }
+}
+
+/** Values pass whatever they are where `isMasked` says so of their index. */
+export function checkValues(
+  input: Input,
+  allowed: (value: number) => boolean,
+  wayOut: string,
+  isMasked: (index: number) => boolean = () => false,
+): void {
+  const bad = input.data.findIndex((value, index) => !allowed(value) && !isMasked(index));
+  if (bad < 0) return;
+  const at = showShape(coordinates(bad, input.shapeInFile));
+  throw new InputError(`${input.subject}${at} is ${input.data[bad]}; ${wayOut}`);
+}

@@ -1,0 +1,107 @@
+/** From the network's results to the named tensors that the user gets. */
+
+import type { Summary, Workload } from '../../frontend/workload.js';
+import type { SequenceResult, Shape } from '../../ir/network.js';
+import { elementCount, swapAxes, type Tensor } from '../../support/files/tensor.js';
+import type { Batch } from './inputs.js';
+import { summariser, summaryWidth } from './summary.js';
+
+export interface Outputs {
+  /** The hidden states come first. */
+  readonly tensors: ReadonlyMap<string, Tensor>;
+  /** The name of each place on the last axis of `logits`. */
+  readonly labels?: readonly string[];
+}
+
+type Parts = readonly (Float32Array | undefined)[];
+
+const longest = (lengths: readonly number[]): number =>
+  lengths.reduce((most, length) => Math.max(most, length), 0);
+
+/** Stacks one part for each sequence. A short or absent part is filled out. */
+function stack(parts: Parts, partShape: readonly number[], filling = 0): Tensor {
+  const size = elementCount(partShape);
+  const data = new Float32Array(parts.length * size).fill(filling);
+  for (const [index, part] of parts.entries()) data.set(part ?? [], index * size);
+  return { shape: [parts.length, ...partShape], data };
+}
+
+/** [batch, rows, width], with as many rows as the longest part has. */
+const stackRows = (parts: Parts, width: number): Tensor =>
+  stack(parts, [longest(parts.map((part) => (part?.length ?? 0) / width)), width]);
+
+/** [batch, heads, rows, headDim]. */
+function stackHeads(parts: Parts, heads: number, headDim: number): Tensor {
+  const { shape, data } = stackRows(parts, heads * headDim);
+  return swapAxes({ shape: [shape[0], shape[1], heads, headDim], data }, 1);
+}
+
+/** [layers, batch, heads, queries, keys]. */
+function stackAttentions({ layers, heads }: Shape, { sequences }: Batch, parts: Parts): Tensor {
+  const sizes = sequences.map(({ keep, keyKeep = keep }) => [keep.length, keyKeep.length]);
+  const [queries, keys] = [0, 1].map((axis) => longest(sizes.map((size) => size[axis])));
+  const padded = parts.map((part = new Float32Array(), index) => {
+    const [ownQueries, ownKeys] = sizes[index];
+    const whole = new Float32Array(layers * heads * queries * keys);
+    for (let row = 0; row * ownKeys < part.length; row++) {
+      const to = (Math.floor(row / ownQueries) * queries + (row % ownQueries)) * keys;
+      whole.set(part.subarray(row * ownKeys, (row + 1) * ownKeys), to);
+    }
+    return whole;
+  });
+  return swapAxes(stack(padded, [layers, heads, queries, keys]), 0);
+}
+
+/** `generated` has each sequence's token ids, the prompt included. */
+export function collectOutputs(
+  workload: Workload,
+  batch: Batch,
+  results: readonly SequenceResult[],
+  generated?: readonly (readonly number[])[],
+): Outputs {
+  const { embedding, classifier, sentenceEmbedding, labels, stopTokens } = workload;
+  const { shape } = workload.network;
+  const { dim, heads, kvHeads, headDim, tokenLabels, core } = shape;
+  const all = (name: keyof SequenceResult): Parts => results.map((result) => result[name]);
+  const summarised = (summary: Summary): Tensor => {
+    const summarise = summariser(summary, dim);
+    const vectors = results.map(({ hidden }, index) =>
+      summarise(hidden, batch.sequences[index].keep),
+    );
+    return stack(vectors, [summaryWidth(summary, dim)]);
+  };
+
+  const isCheckpoint = embedding.kind === 'text' || embedding.kind === 'image';
+  const hidden = core ? stackHeads(all('hidden'), heads, headDim) : stackRows(all('hidden'), dim);
+  const tensors = new Map([[isCheckpoint ? 'last_hidden_state' : 'output', hidden]]);
+  if (tokenLabels) tensors.set('logits', stackRows(all('tokenLogits'), tokenLabels));
+  if (classifier) tensors.set('logits', summarised(classifier));
+  if (sentenceEmbedding && !generated)
+    tensors.set('sentence_embedding', summarised(sentenceEmbedding));
+  if (shape.attention.threePass) {
+    const { shape: axes, data } = stackAttentions(shape, batch, all('attentions'));
+    tensors.set('attentions', {
+      shape: isCheckpoint || shape.layers > 1 ? axes : axes.slice(1),
+      data,
+    });
+  }
+  if (core?.backward) {
+    tensors.set('grad_q', stackHeads(all('queryGradient'), heads, headDim));
+    tensors.set('grad_k', stackHeads(all('keyGradient'), kvHeads, headDim));
+    tensors.set('grad_v', stackHeads(all('valueGradient'), kvHeads, headDim));
+  }
+  if (generated) {
+    const ids = generated.map((sequence) => Float32Array.from(sequence));
+    tensors.set(
+      'sequences',
+      stack(ids, [longest(ids.map(({ length }) => length))], stopTokens?.[0]),
+    );
+  }
+  return { tensors, labels };
+}
+
+/** The tensors that `collectOutputs` will give, known before any work is done. */
+export function outputNames(workload: Workload, generates = false): string[] {
+  const nothing = { sequences: [], warnings: [] };
+  return [...collectOutputs(workload, nothing, [], generates ? [] : undefined).tensors.keys()];
+}

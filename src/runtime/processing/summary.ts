@@ -1,0 +1,55 @@
+/** Pooling and the small layers after it, which make one vector of a whole sequence. */
+import type { HostActivation, PoolingMode, Summary, VectorStep } from '../../frontend/workload.js';
+import { affine, type RowOperation } from '../../ir/reference/operations.js';
+
+/** Takes one channel's values at the kept positions, of which there is at least one. */
+type Pool = (values: readonly number[], positions: readonly number[]) => number;
+
+const sum = (values: readonly number[]): number => values.reduce((total, x) => total + x, 0);
+
+const POOLS: Readonly<Record<PoolingMode, Pool>> = {
+  cls: (values) => values[0],
+  lasttoken: (values) => values[values.length - 1],
+  max: (values) => values.reduce((largest, x) => Math.max(largest, x)),
+  mean: (values) => sum(values) / values.length,
+  mean_sqrt_len_tokens: (values) => sum(values) / Math.sqrt(values.length),
+  weightedmean: (values, positions) =>
+    sum(values.map((x, i) => x * (positions[i] + 1))) / (sum(positions) + positions.length),
+};
+
+const ACTIVATIONS: Readonly<Record<HostActivation, (x: number) => number>> = {
+  none: (x) => x,
+  relu: (x) => Math.max(x, 0),
+  tanh: Math.tanh,
+};
+
+function normalise(vector: Float32Array): Float32Array {
+  const length = Math.sqrt(vector.reduce((total, x) => total + x * x, 0));
+  return length > 0 ? vector.map((x) => x / length) : vector;
+}
+
+function operationOf(step: VectorStep): RowOperation {
+  if (step.kind === 'normalise') return normalise;
+  const dense = affine(step.linear);
+  return (vector) => dense(vector).map(ACTIVATIONS[step.activation]);
+}
+
+export function summaryWidth({ poolings, steps }: Summary, dim: number): number {
+  return steps.findLast((step) => step.kind === 'dense')?.linear.outputs ?? poolings.length * dim;
+}
+
+/** The weights are read once, for all the sequences that the result is given. */
+export function summariser(summary: Summary, dim: number) {
+  const operations = summary.steps.map(operationOf);
+  return (hidden: Float32Array, keep: Uint8Array): Float32Array => {
+    const positions = [...keep.keys()].filter((position) => keep[position]);
+    if (positions.length === 0) return new Float32Array(summaryWidth(summary, dim));
+    const channels = Array.from({ length: dim }, (_, channel) =>
+      positions.map((position) => hidden[position * dim + channel]),
+    );
+    const pooled: Float32Array = Float32Array.from(
+      summary.poolings.flatMap((mode) => channels.map((values) => POOLS[mode](values, positions))),
+    );
+    return operations.reduce((vector, operation) => operation(vector), pooled);
+  };
+}

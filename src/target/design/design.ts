@@ -1,0 +1,173 @@
+/** The spec with every default applied and every size derived, once. */
+import { createHash } from 'node:crypto';
+import type { Device } from '../../frontend/spec/devices.js';
+import type { Spec } from '../../frontend/spec/spec.js';
+import type { Shape } from '../../ir/network.js';
+import { InputError } from '../../support/errors.js';
+import { COMMANDS } from '../isa/commands.js';
+import { LIST, SPAN, TILE } from '../isa/schedule.js';
+import { loaderLanes, type WeightFormat } from '../isa/weights.js';
+import { normConstants } from '../numerics/norm.js';
+import { queryScale } from '../numerics/softmax.js';
+import { type Capacity, capacityFor } from './capacity.js';
+import { type ArraySize, deriveGeometry, type Geometry } from './geometry.js';
+import { laneDsps } from './hardware.js';
+import { type MemorySystem, memorySystem } from './memory-system.js';
+
+export interface Design extends ArraySize {
+  readonly name: string;
+  readonly shape: Shape;
+  readonly fractionBits: number;
+  readonly device?: Device;
+  readonly clockMHz: number;
+  readonly pack: boolean;
+  readonly tokenTile: number;
+  readonly busBits: number;
+  /** The form of HLS that the spec asks for; without one, the kernel where it can serve. */
+  readonly hls?: 'kernel' | 'programmable';
+  readonly hlsPorts: 'memory' | 'stream';
+  readonly memory: MemorySystem;
+  readonly weightFormat: WeightFormat;
+  readonly geometry: Geometry;
+  readonly capacity: Capacity;
+  /** Whether rows can take a Hadamard transform before they are rounded. */
+  readonly hadamard: boolean;
+  /** A program names this, and hardware with another one refuses to run it. */
+  readonly signature: number;
+}
+
+/** What a design takes from a spec; the model comes as its shape. */
+export interface DesignSpec extends Pick<Spec, 'name' | 'hardware'> {
+  readonly numerics: Pick<Spec['numerics'], 'fractionBits' | 'weights'>;
+}
+
+const USUAL = { clockMHz: 300, busBits: 512, longestTile: 256 };
+
+function chooseArray({ hardware }: DesignSpec, shape: Shape): ArraySize {
+  const dsps = hardware.device?.dsp ?? Number.POSITIVE_INFINITY;
+  const large = shape.dim >= 256;
+  const engines = hardware.engines ?? (large && dsps > 5000 ? Math.min(4, shape.heads) : 1);
+  let side = large ? 32 : shape.dim >= 128 ? 16 : 8;
+  while (side > 4 && engines * side * (side + laneDsps({ norm: true })) > dsps) side /= 2;
+  const rows = hardware.rows ?? Math.min(side, hardware.cols ?? side);
+  return { engines, rows, cols: hardware.cols ?? rows };
+}
+
+/** Rows that a program sums a sequence up in, besides its tokens. */
+export function summaryRows({ attention, core, headDim }: Shape): number {
+  if (core?.backward) return core.keys;
+  return attention.form === 'linear' ? headDim : (attention.rank ?? 0);
+}
+
+/** What the compiler folds into Q's projection. Linear attention's features take Q as it is. */
+export const queryGain = ({ attention, headDim }: Shape): number =>
+  attention.form === 'linear' ? 1 : queryScale(headDim);
+
+export const longestLoop = (shape: Shape): number => Math.max(shape.tokens, summaryRows(shape));
+
+/** A pass should outlast the loading of the next one's weights several times over. */
+function chooseTile(shape: Shape, { rows, cols }: ArraySize): number {
+  const worthwhile = Math.min(4 * Math.max(rows, cols), USUAL.longestTile);
+  return Math.max(Math.min(longestLoop(shape), USUAL.longestTile), worthwhile);
+}
+
+const MOST_LANES = 4;
+
+/** Generating text takes each weight once for each token, so its loader has to outrun the port. */
+function chooseWeightFormat(
+  { numerics }: DesignSpec,
+  { language, core }: Shape,
+  { rows, cols }: ArraySize,
+  busBits: number,
+): WeightFormat {
+  const fp4 = numerics.weights === 'fp4';
+  if (fp4 && core) {
+    throw new InputError(
+      'numerics.weights: fp4 does not apply to a core, which has no weights; remove it',
+    );
+  }
+  const lanes = Math.min(MOST_LANES, rows, cols / 2);
+  const stack = Math.min(busBits / 8 / rows, lanes / loaderLanes({ fp4, stack: 1 }));
+  return { fp4, stack: language ? Math.max(1, stack) : 1 };
+}
+
+function check({ shape, rows, tokenTile, pack, device, fractionBits }: Design): void {
+  const longest = longestLoop(shape);
+  if (tokenTile < longest && tokenTile < rows) {
+    throw new InputError(
+      `hardware.tokenTile: ${tokenTile} holds neither a whole sequence (${longest} rows) ` +
+        `nor one block of keys (hardware.rows: ${rows}); use ${Math.min(rows, longest)} or more`,
+    );
+  }
+  if (pack && device && device.family !== 'ultrascale+') {
+    throw new InputError(
+      `hardware.pack: true needs the 27 x 18 multiplier of an UltraScale+ DSP, and those of ` +
+        `${device.name} are narrower; use pack: false, or an UltraScale+ device`,
+    );
+  }
+  if (!shape.block) return;
+  const { normEpsilon } = normConstants(shape.dim, shape.block.normEps, fractionBits);
+  if (normEpsilon >= 2 ** COMMANDS.setup.normEpsilon.bits) {
+    throw new InputError(
+      `model.normEps: ${shape.block.normEps} is too large for rows of ${shape.dim} values with ` +
+        `${fractionBits} fraction bits; lower it, or numerics.fractionBits`,
+    );
+  }
+}
+
+/** What a program relies on. The bus and packing are not among those things. */
+export type Target = ArraySize &
+  Pick<Design, 'tokenTile' | 'fractionBits' | 'weightFormat' | 'capacity'>;
+
+/** A model can do without the Hadamard stage, so hardware has one signature with it and without. */
+function signedPart(key: string, value: unknown): unknown {
+  if (key === 'choices') return (value as string[]).filter((choice) => choice !== 'hadamard');
+  return key === 'doc' ? undefined : value;
+}
+
+export function sign(target: Target): number {
+  const { engines, rows, cols, tokenTile, fractionBits, weightFormat, capacity } = target;
+  const facts = [
+    [engines, rows, cols, tokenTile, fractionBits],
+    [weightFormat, capacity],
+    [COMMANDS, TILE, LIST, SPAN],
+  ];
+  return createHash('sha256').update(JSON.stringify(facts, signedPart)).digest().readUInt32BE();
+}
+
+/** Only hardware with the Hadamard stage also takes its signature inverted. */
+export const programSignature = ({ signature, hadamard }: Design): number =>
+  hadamard ? ~signature >>> 0 : signature;
+
+export function resolveDesign(spec: DesignSpec, shape: Shape): Design {
+  const { hardware } = spec;
+  const { device } = hardware;
+  const size = chooseArray(spec, shape);
+  const clockMHz = hardware.clockMHz ?? device?.clockMHz ?? USUAL.clockMHz;
+  const busBits = hardware.busBits ?? device?.portBits ?? USUAL.busBits;
+  const geometry = deriveGeometry(shape, size);
+  const unsigned = {
+    ...size,
+    name: spec.name,
+    shape,
+    fractionBits: spec.numerics.fractionBits,
+    device,
+    clockMHz,
+    pack: hardware.pack ?? false,
+    tokenTile: hardware.tokenTile ?? chooseTile(shape, size),
+    busBits,
+    hls: hardware.hls,
+    hlsPorts: hardware.hlsPorts ?? 'memory',
+    memory: memorySystem(hardware, size.engines, clockMHz, busBits),
+    weightFormat: chooseWeightFormat(spec, shape, size, busBits),
+    geometry,
+    capacity: capacityFor(shape, geometry, size.rows),
+    hadamard: shape.block?.gated ?? false,
+  };
+  const design = { ...unsigned, signature: sign(unsigned) };
+  check(design);
+  return design;
+}
+
+export const describeArrays = ({ engines, rows, cols, pack }: Design): string =>
+  `${engines} x ${rows}x${cols}${pack ? ', packed' : ''}`;
