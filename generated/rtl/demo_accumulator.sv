@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // Shifts the array's dot products by their blocks' exponents, and sums them over the passes, for
 // every token of the tile. Every input comes with dots_i. Latency: 9.
 //

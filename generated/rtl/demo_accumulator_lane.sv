@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // The arithmetic behind one column of the array, in cycles after dot_i:
 //
 //   1  exponent_i and weight_exponent_i: those of the two blocks

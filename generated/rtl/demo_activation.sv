@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // One lane's table stage. It passes a value on, or applies the activation function as ReLU less a
 // table of the magnitude. For the softmax it gives 2^(the value's fraction) instead.
 // Latency: 6 to power_o, 8 to value_o.

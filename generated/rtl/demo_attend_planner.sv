@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // Takes an attend through its heads and their spans. Each span has up to three stages, and each
 // stage is one plan: preparing a page in the wide buffer, weighing its keys, and adding its values.
 //

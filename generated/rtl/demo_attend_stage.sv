@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // The plan for one stage of one span, and the job for its first column:
 //
 //   weighting       preparing, to the wide buffer  weighing, to blocks          values

@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // Drives all the engines in step:
 //
 //   sequencer -> planners -> walker -> dispatcher -> vector controller

@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // Takes the walker's steps in order: it streams each panel's tokens through the arrays, and hands
 // each job to the vector controller. A pass cannot stall, so it starts only when every engine has
 // its weights, no unfinished job writes its input, and the result buffer has room for it. The next

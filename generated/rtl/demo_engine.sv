@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // One engine: an AXI4 master, a systolic array and a vector pipeline, with their buffers.
 //
 //   memory -> reader -> weight loader -> matrix unit -> result buffer -> vector unit -> writer

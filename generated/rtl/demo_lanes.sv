@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // The lanes of the vector pipeline, and the choice of what each one adds and multiplies by.
 //
 // In cycles after the inputs: sources_o is out at 3, powers_o at 15, row_o and overflow_o at 18.

@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // Rounds a row of wide values to mantissas with one shift: 8 bits for a block, or 18 (long_i) for
 // factors and the norm's moments. The shift is the least that fits the largest magnitude.
 // Latency: $clog2(Rows) + 9.

@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // Queues the lines that memory sends to the vector pipeline, and assembles them into its operands.
 // A line is in its register 3 cycles after take_i. The controller counts queued_o, and takes only
 // lines that are there.

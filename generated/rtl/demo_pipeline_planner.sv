@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // Decodes a product or a map into its one plan, for the current tile. The plan is right from two
 // cycles after the command and the tile.
 module demo_pipeline_planner (

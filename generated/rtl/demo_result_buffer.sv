@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // Holds two finished panels between the accumulator and the vector pipeline, so that neither waits
 // for the other. Rows come in Cols wide and go out a block wide. Read latency: 3.
 //

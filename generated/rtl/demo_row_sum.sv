@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // Keeps each query's softmax row sum, and from it the factor that divides its context at the end.
 // done_o pulses when the factor of a job's last query is stored. Factors are kept in two halves,
 // since QK runs one page of keys ahead of PV. Where the design needs it, it keeps L too: log2 of

@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // A wide value times a factor, rounded and saturated. Two DSPs. Latency: 6.
 module demo_scale (
   input  logic              clk_i,

@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // Fetches the program and the schedule. It carries out setup, repeat and halt itself, and offers
 // the other commands to the planners, for whom it also fetches an attend's lists and spans.
 //

@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // Online softmax in base 2, one query against one block of keys each cycle. A score's integer part
 // is a shift; the lanes look its fraction up in the exp table and return it on powers_i, 12 cycles
 // after scores_i. The outputs follow at 16.

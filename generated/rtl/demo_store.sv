@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // Turns a job's results into addressed lines for the writer, one cycle later.
 //
 // A wide row is 4 lines, so rows come at least 4 cycles apart. A scalar is one value of a line. A

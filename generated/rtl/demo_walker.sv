@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // Walks a plan, one action a cycle while room_i allows:
 //
 //   for each panel of columns:

@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "demo_types.sv"
+`endif
+
 // Turns squares from memory into the array's shadow weights. It holds two squares, so that one
 // arrives while the other is loaded.
 //

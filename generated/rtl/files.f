@@ -1,4 +1,5 @@
 rtl/demo_pkg.sv
+rtl/demo_types.sv
 rtl/demo_tables_pkg.sv
 rtl/demo_delay.sv
 rtl/demo_fifo.sv

@@ -1,3 +1,7 @@
+`ifndef attnforge_types_declared
+`include "../../rtl/attnforge_types.sv"
+`endif
+
 // Plays the host: loads the images into the bench's `memory`, runs each launch through its
 // `control` port with no reset between them, and has the results checked.
 // With +reset=N, a first try is cut short by a reset, N cycles after its start.

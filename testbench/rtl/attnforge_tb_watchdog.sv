@@ -1,3 +1,7 @@
+`ifndef attnforge_types_declared
+`include "../../rtl/attnforge_types.sv"
+`endif
+
 // Ends the simulation when nothing moves on a bus, in an array or in a vector pipeline for longer
 // than the bench's `memory` could explain.
 module attnforge_tb_watchdog (

@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "../../rtl/demo_types.sv"
+`endif
+
 // A running checksum of all that one engine's vector pipeline writes, the weights of keys aside.
 // The bit-accurate model forms the same one, which shows the first command that went wrong.
 module demo_tb_digest #(

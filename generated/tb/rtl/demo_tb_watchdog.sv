@@ -1,3 +1,7 @@
+`ifndef demo_types_declared
+`include "../../rtl/demo_types.sv"
+`endif
+
 // Ends the simulation when nothing moves on a bus, in an array or in a vector pipeline for longer
 // than the bench's `memory` could explain.
 module demo_tb_watchdog (

@@ -52,6 +52,7 @@ export function rtlSources(design: Design): Files {
   ];
   return emitModules(design, 'rtl', [
     rendered('pkg', packageView(design)),
+    rendered('types', packageView(design)),
     rendered('tables_pkg', tablesView(design)),
     ...LIBRARY_FOLDERS.flatMap((folder) => libraryModules(`templates/rtl/${folder}`)).filter(
       ([name]) => !unused.includes(name),

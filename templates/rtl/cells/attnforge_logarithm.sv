@@ -1,3 +1,7 @@
+`ifndef attnforge_types_declared
+`include "attnforge_types.sv"
+`endif
+
 // log2 of a positive value with PointBits fraction bits, as a wide value. One DSP.
 // Latency: $clog2(Width) + 5.
 module attnforge_logarithm #(

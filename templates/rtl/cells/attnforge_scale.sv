@@ -1,3 +1,7 @@
+`ifndef attnforge_types_declared
+`include "attnforge_types.sv"
+`endif
+
 // A wide value times a factor, rounded and saturated. Two DSPs. Latency: 6.
 module attnforge_scale (
   input  logic              clk_i,

@@ -1,3 +1,7 @@
+`ifndef attnforge_types_declared
+`include "attnforge_types.sv"
+`endif
+
 // Drives all the engines in step:
 //
 //   sequencer -> planners -> walker -> dispatcher -> vector controller

@@ -1,3 +1,7 @@
+`ifndef attnforge_types_declared
+`include "attnforge_types.sv"
+`endif
+
 // 1 / sigma of a row as a factor, from its moments: n / sqrt(n * squares - sum^2 + epsilon).
 // The spread is normalised before the table, since rows differ in size by a factor of millions.
 // Latency is at least 25; the rest is padding. width_i and epsilon_i hold still.

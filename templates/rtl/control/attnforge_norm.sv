@@ -1,3 +1,7 @@
+`ifndef attnforge_types_declared
+`include "attnforge_types.sv"
+`endif
+
 // Adds up every engine's moments for each token, and keeps what LayerNorm needs of them:
 //
 //   mean      = sum / n

@@ -1,3 +1,7 @@
+`ifndef attnforge_types_declared
+`include "attnforge_types.sv"
+`endif
+
 // Decodes a product or a map into its one plan, for the current tile. The plan is right from two
 // cycles after the command and the tile.
 module attnforge_pipeline_planner (

@@ -1,3 +1,7 @@
+`ifndef attnforge_types_declared
+`include "attnforge_types.sv"
+`endif
+
 // Runs jobs on all the engines' vector pipelines. A job takes its column's operands, sends its
 // tokens through, and drains before the next begins, so no job can overtake another's writes.
 // The pipelines cannot stall: a step waits until every engine has its line, or room to store.

@@ -1,3 +1,7 @@
+`ifndef attnforge_types_declared
+`include "attnforge_types.sv"
+`endif
+
 // Walks a plan, one action a cycle while room_i allows:
 //
 //   for each panel of columns:

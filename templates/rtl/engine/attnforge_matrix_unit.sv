@@ -1,3 +1,7 @@
+`ifndef attnforge_types_declared
+`include "attnforge_types.sv"
+`endif
+
 // An engine's matrix path: block buffer, systolic array and accumulator. In cycles after pass_i:
 //
 //   3  the token's block is on bank_o

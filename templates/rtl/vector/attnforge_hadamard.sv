@@ -1,3 +1,7 @@
+`ifndef attnforge_types_declared
+`include "attnforge_types.sv"
+`endif
+
 // A Hadamard transform of each four lanes, which shares a large value out among its neighbours
 // before they are rounded. The result is a quarter of each signed sum, so it cannot overflow; for
 // the same reason, ties round down. Latency: 2.

@@ -1,3 +1,7 @@
+`ifndef attnforge_types_declared
+`include "attnforge_types.sv"
+`endif
+
 // The exact sum and sum of squares of one block of a row, for the norm. One DSP a lane.
 // Latency: $clog2(Rows) + 3.
 //

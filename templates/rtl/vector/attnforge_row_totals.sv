@@ -1,3 +1,7 @@
+`ifndef attnforge_types_declared
+`include "attnforge_types.sv"
+`endif
+
 // Sums each token's row over the columns of a command, and keeps that for later jobs to read.
 // overflow_o follows tag_i by $clog2(Rows) + 3 cycles. Read latency: 2, while no job gathers.
 module attnforge_row_totals (

@@ -1,3 +1,7 @@
+`ifndef attnforge_types_declared
+`include "attnforge_types.sv"
+`endif
+
 // One lane of the vector pipeline. With x = result + stored + offset, it gives one of
 //
 //   x * factor, or the activation of that

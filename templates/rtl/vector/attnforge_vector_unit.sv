@@ -1,3 +1,7 @@
+`ifndef attnforge_types_declared
+`include "attnforge_types.sv"
+`endif
+
 // An engine's vector pipeline, one block wide, from its sources to finished rows and blocks. It
 // never stalls. One job runs at a time, so job_i holds still until done_o.
 //
