@@ -10,6 +10,7 @@ import {
 import { InputError } from '../support/errors.js';
 import { openTensors } from '../support/files/tensor-files.js';
 import { either, show, some } from '../support/wording.js';
+import { DEFAULT_TOKENS } from './spec/schema.js';
 import type { AttentionSpec, BlockSpec, CoreSpec } from './spec/spec.js';
 import {
   linear,
@@ -26,7 +27,7 @@ import type { Workload } from './workload.js';
 type ModuleSpec = AttentionSpec | BlockSpec | CoreSpec;
 
 export function moduleShape(model: ModuleSpec, attention: AttentionShape): Shape {
-  const { heads, tokens } = model;
+  const { heads, tokens = DEFAULT_TOKENS } = model;
   const common = { heads, tokens, layers: 1, attention };
   if (model.kind === 'core') {
     const { headDim, kvHeads = heads, keys = tokens, backward } = model;

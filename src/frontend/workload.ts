@@ -22,6 +22,8 @@ export interface TextEmbedding {
   readonly positions?: Table;
   readonly mostPositions: number;
   readonly tokenTypes?: Table;
+  /** Token types, where the input has any, are looked up in `words`, as GPT-2's are. */
+  readonly typesAreWords?: boolean;
   /** Set where positions count on from this token id and skip such tokens, as RoBERTa's do. */
   readonly paddingId?: number;
   readonly tokenizerFiles: Repository;

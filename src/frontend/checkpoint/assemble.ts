@@ -118,6 +118,7 @@ export function assembleEmbedding(
     tokenTypes: input.tokenTypes
       ? table('embeddings.token_type_embeddings', input.tokenTypes)
       : undefined,
+    typesAreWords: family.typesAreWords,
     mostPositions: input.positions,
     paddingId: input.paddingId,
     tokenizerFiles: inputFiles,

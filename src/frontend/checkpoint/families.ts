@@ -55,6 +55,8 @@ export interface Family {
   readonly inputNorm?: string;
   readonly finalNorm?: string;
   readonly hasTokenTypes?: boolean;
+  /** See `TextEmbedding`. */
+  readonly typesAreWords?: boolean;
   readonly positionsFollowPadding?: boolean;
   /** The classifier of a whole sequence: its last layer, and the square one before it, if any. */
   readonly classifier?: string;
@@ -187,6 +189,7 @@ const GPT2: Family = {
     down: 'mlp.c_proj',
     ffnNorm: 'ln_2',
   },
+  typesAreWords: true,
   transposed: true,
   normFirst: true,
   finalNorm: 'ln_f',

@@ -61,7 +61,7 @@ const CHECKPOINT_KEYS = {
 export const size = whole(1, LIMITS.dim);
 
 const MODULE_KEYS = {
-  tokens: tokens.default(DEFAULT_TOKENS),
+  tokens: tokens.optional(),
   weights: place.optional(),
   prefix: text.default(''),
   seed: whole(0, 2 ** 32 - 1).default(0),
