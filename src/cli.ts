@@ -5,6 +5,7 @@ import { hideBin } from 'yargs/helpers';
 import { COMMANDS } from './cli/commands.js';
 import { terminal } from './cli/terminal.js';
 import { Failure, InputError } from './support/errors.js';
+import { protectingInputs } from './support/files/protection.js';
 import { packageVersion } from './support/templates.js';
 
 const words = hideBin(process.argv);
@@ -66,7 +67,7 @@ for (const { usage, summary, examples = [], flags, run } of COMMANDS) {
   const declare = (command: Argv): Argv<unknown> => flags(command).example(shown);
   parser.command(usage, summary, declare, async (given) => {
     refuseIgnoredWords(given);
-    const { json, lines, failed } = await run(given, say);
+    const { json, lines, failed } = await protectingInputs(() => run(given, say));
     print(json, lines.join('\n'));
     if (failed) process.exitCode = 1;
   });

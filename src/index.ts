@@ -24,6 +24,7 @@ import { verifyDesign } from './api/verify.js';
 import { loadSpec, parseSpec } from './frontend/spec/spec.js';
 import type { SpecInput as Spec } from './frontend/spec/spec-input.js';
 import type { OpenDesign } from './runtime/problem.js';
+import { protectingInputs } from './support/files/protection.js';
 
 export { InputError, ToolError } from './support/errors.js';
 export type { Tensor } from './support/files/tensor.js';
@@ -45,13 +46,20 @@ export function defineSpec(spec: Spec): Spec {
   return spec;
 }
 
-const open = (spec: Spec | string, options: CommonOptions): Promise<OpenDesign> =>
-  openDesign(typeof spec === 'string' ? loadSpec(spec) : parseSpec(spec, '.'), progressOf(options));
+function perform<Options extends CommonOptions, Result>(
+  command: (opened: OpenDesign, options: Options) => Promise<Result>,
+  spec: Spec | string,
+  options: Options,
+): Promise<Result> {
+  return protectingInputs(async () => {
+    const parsed = typeof spec === 'string' ? loadSpec(spec) : parseSpec(spec, '.');
+    return command(await openDesign(parsed, progressOf(options)), options);
+  });
+}
 
 /** Writes a project: RTL, HLS, benches, golden vectors, hosts and vendor scripts. */
 export async function generate(spec: Spec | string, options: GenerateOptions): Promise<Generated> {
-  const checked = checkGenerateOptions(options);
-  return generateProject(await open(spec, checked), checked);
+  return perform(generateProject, spec, checkGenerateOptions(options));
 }
 
 /** Cycles, traffic and resources, with no simulation. */
@@ -59,19 +67,20 @@ export async function estimate(
   spec: Spec | string,
   options: EstimateOptions = {},
 ): Promise<Estimate> {
-  const checked = checkEstimateOptions(options);
-  const opened = await open(spec, checked);
-  return estimateDesign(opened.design, (await workFor(opened, checked)).tasks);
+  return perform(
+    async (opened, checked) =>
+      estimateDesign(opened.design, (await workFor(opened, checked)).tasks),
+    spec,
+    checkEstimateOptions(options),
+  );
 }
 
 /** Runs tensors, text or images on the bit-accurate model, the float reference or a simulator. */
 export async function run(spec: Spec | string, options: RunOptions): Promise<RunResult> {
-  const checked = checkRunOptions(options);
-  return runInput(await open(spec, checked), checked);
+  return perform(runInput, spec, checkRunOptions(options));
 }
 
 /** Simulates the hardware and compares every bit with the model. A mismatch is not thrown. */
 export async function verify(spec: Spec | string, options: VerifyOptions = {}): Promise<Verdict> {
-  const checked = checkVerifyOptions(options);
-  return verifyDesign(await open(spec, checked), checked);
+  return perform(verifyDesign, spec, checkVerifyOptions(options));
 }

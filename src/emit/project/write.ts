@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { InputError } from '../../support/errors.js';
 import { hashOf, piecesOf, piecesOnDisk } from '../../support/files/contents.js';
 import { explainDiskError } from '../../support/files/disk-errors.js';
+import { declareUse } from '../../support/files/protection.js';
 import type { Files } from '../../support/templates.js';
 import { some } from '../../support/wording.js';
 import { Drafts } from './drafts.js';
@@ -54,6 +55,10 @@ async function apply(update: Update, drafts: Drafts): Promise<string[]> {
     found.get(name) !== undefined && found.get(name) !== written.get(name);
 
   const changed = [...files].filter(([name]) => found.get(name) !== hashes.get(name));
+  const obsolete = leftOver.filter((name) => !isUsers(name));
+  for (const name of [...changed.map(([name]) => name), ...obsolete, MANIFEST]) {
+    declareUse('write', join(folder, name));
+  }
   const clashes = changed
     .filter(([name]) => isUsers(name))
     .map(([name]) => `${name} (${written.has(name) ? 'edited' : 'not written by attnforge'})`);
@@ -67,7 +72,7 @@ async function apply(update: Update, drafts: Drafts): Promise<string[]> {
 
   for (const [name, contents] of changed) await drafts.add(name, contents);
   await drafts.add(MANIFEST, manifestText(new Map([...untouched, ...hashes])));
-  drafts.putInPlace(leftOver.filter((name) => !isUsers(name)));
+  drafts.putInPlace(obsolete);
   return leftOver.filter(isUsers);
 }
 

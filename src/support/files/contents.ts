@@ -1,6 +1,7 @@
 /** A file's contents, in pieces that Node can take in one call. */
 import { createHash } from 'node:crypto';
-import { fileSize, readRange } from './reading.js';
+import { statSync } from 'node:fs';
+import { readRange } from './reading.js';
 
 /** A file that may be too large for one array is a list of them. */
 export type Contents = string | Uint8Array | readonly Uint8Array[];
@@ -18,7 +19,7 @@ export function* piecesOf(contents: Contents): Generator<Uint8Array> {
 }
 
 export function* piecesOnDisk(path: string): Generator<Uint8Array> {
-  const size = fileSize(path);
+  const { size } = statSync(path);
   for (let start = 0; start < size; start += MOST_AT_ONCE) {
     yield readRange(path, start, Math.min(MOST_AT_ONCE, size - start));
   }

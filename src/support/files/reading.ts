@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { InputError } from '../errors.js';
 import { describeBytes } from '../wording.js';
 import { CAUSES, explainDiskError } from './disk-errors.js';
+import { declareUse } from './protection.js';
 
 /** A symbolic link to something that is not there. */
 export function isBrokenLink(path: string): boolean {
@@ -22,12 +23,19 @@ function reading<Result>(path: string, action: () => Result): Result {
   }
 }
 
+/** All reading of an input starts here. */
+const statInput = (path: string): fs.Stats =>
+  reading(path, () => {
+    declareUse('read', path);
+    return fs.statSync(path);
+  });
+
 /** No shell has seen a path that comes from a file or a quoted variable. */
 export const expandHome = (path: string): string => path.replace(/^~(?=$|[/\\])/, homedir);
 
 /** A pipe has no size, and cannot be read out of order. */
 export function fileSize(path: string): number {
-  const stats = reading(path, () => fs.statSync(path));
+  const stats = statInput(path);
   if (stats.isFile()) return stats.size;
   const cause = stats.isDirectory() ? CAUSES.EISDIR : 'it is a pipe or a device; save it to a file';
   throw new InputError(`Cannot read ${path}: ${cause}`);
@@ -96,7 +104,7 @@ export function readBytes(path: string, mostBytes: number): Buffer {
       `${path} holds ${amount}, and the limit is ${describeBytes(mostBytes)}; ` +
         'check that it is the right file, or make it smaller',
     );
-  const stats = reading(path, () => fs.statSync(path));
+  const stats = statInput(path);
   if (stats.isFile() && stats.size > mostBytes) throw tooLarge(describeBytes(stats.size));
   const bytes = reading(path, () =>
     stats.isFile() ? fs.readFileSync(path) : readStream(path, mostBytes),

@@ -5,6 +5,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { InputError } from '../errors.js';
 import { type Contents, piecesOf } from './contents.js';
 import { CAUSES, explainDiskError } from './disk-errors.js';
+import { declareUse } from './protection.js';
 
 /** Lets a command refuse a file that it could not write before it does the work. */
 export function checkWritable(path: string): void {
@@ -12,6 +13,7 @@ export function checkWritable(path: string): void {
     if (fs.statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
       throw new InputError(`Cannot write ${path}: ${CAUSES.EISDIR}`);
     }
+    declareUse('write', path);
     let folder = dirname(resolve(path));
     while (!fs.existsSync(folder)) folder = dirname(folder);
     // The slash fails on a file that stands where a folder should.
@@ -66,11 +68,13 @@ export function commitDraft(draft: string, path: string, mode?: number): void {
 
 /**
  * A reader sees the old file or the whole new one, never part of it. An old file keeps its
- * permissions, and a link to it stays a link.
+ * permissions, and a link to it stays a link. One that this run has read is refused, unless
+ * `isUpdate` says that changing it is the point.
  */
-export function writeAtomically(path: string, contents: Contents): void {
+export function writeAtomically(path: string, contents: Contents, { isUpdate = false } = {}): void {
   let draft = '';
   try {
+    if (!isUpdate) declareUse('write', path);
     const old = fs.statSync(path, { throwIfNoEntry: false });
     // A pipe or a device holds nothing to lose, and must not be replaced.
     if (old && !old.isFile()) {
