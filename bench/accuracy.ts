@@ -13,7 +13,7 @@ const PARAGRAPH_WORDS = 128;
 
 function linesOf(data: string | undefined, file: string): string[] {
   if (!data) throw new InputError(`Accuracy needs --data, a folder that has ${file}`);
-  return readText(join(data, file)).text.trim().split('\n');
+  return readText(join(data, file)).trim().split('\n');
 }
 
 /** Spread evenly over the whole file. */

@@ -56,7 +56,7 @@ export const perplexity: Section = {
   async *rows(data: string | undefined): AsyncIterable<Row> {
     if (!data)
       throw new InputError('Perplexity needs --data, a folder that has wikitext-2-valid.txt');
-    const { text } = readText(join(data, 'wikitext-2-valid.txt'));
+    const text = readText(join(data, 'wikitext-2-valid.txt'));
     for (const [name, model] of [
       ['GPT-2', GPT2],
       ['SmolLM2-135M', SMOLLM2],

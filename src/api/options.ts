@@ -29,6 +29,8 @@ export interface InputOptions {
   readonly text?: string | readonly string[];
   /** The path of a file with one text on each line. */
   readonly textFile?: string;
+  /** Of a text file that is not Unicode, such as `windows-1250`. */
+  readonly encoding?: string;
   /** Paths of PNG or JPEG files. */
   readonly image?: string | readonly string[];
   /** Puts each text into the checkpoint's chat template. */
@@ -110,13 +112,16 @@ function tensorsFrom(input: NonNullable<InputOptions['input']>): InputRequest {
 
 /** Undefined if no input was given. */
 export function inputFrom(options: InputOptions): InputRequest | undefined {
-  const { input, text, textFile, image, chat } = options;
+  const { input, text, textFile, encoding, image, chat } = options;
   const given = namesOfGiven({ input, text, 'text-file': textFile, image });
   if (given.length > 1) {
     throw new InputError(`--${given.join(' and --')} were both given; give one`);
   }
+  if (encoding !== undefined && !textFile) {
+    throw new InputError('--encoding applies to --text-file; give one, or remove it');
+  }
   if (text !== undefined) return { kind: 'texts', texts: [text].flat(), chat };
-  if (textFile) return { kind: 'text-file', path: textFile, chat };
+  if (textFile) return { kind: 'text-file', path: textFile, encoding, chat };
   if (chat) throw new InputError('--chat applies to --text or --text-file; give one, or remove it');
   if (input) return tensorsFrom(input);
   return image ? { kind: 'images', paths: [image].flat() } : undefined;

@@ -144,6 +144,9 @@ export const INPUT_FLAGS = {
   input: pathFlag('input', 'Tensors: .npz, .safetensors or .npy'),
   text: flagOf('A text; repeat the flag for a batch', (given) => valuesOf('text', given)),
   'text-file': pathFlag('text-file', 'A file with one text on each line'),
+  encoding: flagOf('Of a text file that is not Unicode, such as windows-1250', (given) =>
+    once('encoding', given),
+  ),
   image: flagOf('A PNG or JPEG file; repeat the flag for a batch', (given) =>
     valuesOf('image', given).map((path) => checkedPath('image', path)),
   ),

@@ -132,7 +132,7 @@ test('any lines read back in any Unicode encoding and line end', () => {
     const text = lines.join(end);
     const utf16 = (): Buffer => Buffer.from(`\ufeff${text}`, 'utf16le');
     const contents = [text, `\ufeff${text}`, utf16(), utf16().swap16()][encoding];
-    expect(readText(save(contents))).toEqual({ text: lines.join('\n'), guessed: false });
+    expect(readText(save(contents))).toBe(lines.join('\n'));
   });
 });
 

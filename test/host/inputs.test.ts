@@ -116,7 +116,6 @@ describe('text', () => {
   test.each([
     ['the cat\r\nsat\r\n\r\n', []],
     ['\nthe cat\n  \nsat', ['no output row for 2 empty lines']],
-    [Buffer.from('the c\xe2t\nsat\n', 'latin1'), ['was read as Windows-1252']],
   ])('in a file is one text a line: %j', async (contents, warnings) => {
     const workload = await loadKind('bert');
     const path = scratchFile('texts.txt', contents);

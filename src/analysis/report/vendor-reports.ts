@@ -3,7 +3,7 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { HARDWARE_RECORD, readHardwareRecord } from '../../emit/project/hardware-record.js';
 import { InputError } from '../../support/errors.js';
-import { readText } from '../../support/files/text.js';
+import { readLooseText } from '../../support/files/text.js';
 import type { Progress } from '../../support/progress.js';
 import { RESOURCE_KINDS, type Resources, resourcesOf } from '../../target/area/resources.js';
 import type { Design } from '../../target/design/design.js';
@@ -82,7 +82,7 @@ class Project {
   /** Empty if there is no such file. */
   private read(file: string): string {
     const path = join(this.folder, file);
-    return existsSync(path) ? readText(path).text : '';
+    return existsSync(path) ? readLooseText(path) : '';
   }
 
   private unreadable(file: string): [] {

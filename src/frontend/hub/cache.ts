@@ -28,12 +28,12 @@ export class ModelCache {
   commitOf(revision: string): string | undefined {
     if (isCommit(revision)) return revision;
     const path = join(this.folder, 'refs', revision);
-    const commit = fs.existsSync(path) ? readText(path).text.trim() : '';
+    const commit = fs.existsSync(path) ? readText(path).trim() : '';
     return isCommit(commit) ? commit : undefined;
   }
 
   saveRevision(revision: string, commit: string): void {
-    writeAtomically(join(this.folder, 'refs', revision), commit);
+    writeAtomically(join(this.folder, 'refs', revision), commit, { isUpdate: true });
   }
 
   snapshotPath(commit: string, file: string): string {

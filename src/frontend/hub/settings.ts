@@ -19,7 +19,7 @@ export function hubSettings(): HubSettings {
   const { env } = process;
   const home = expand(env.HF_HOME || join(env.XDG_CACHE_HOME || '~/.cache', 'huggingface'));
   const tokenPath = expand(env.HF_TOKEN_PATH || join(home, 'token'));
-  const token = (env.HF_TOKEN || (existsSync(tokenPath) ? readText(tokenPath).text : '')).trim();
+  const token = (env.HF_TOKEN || (existsSync(tokenPath) ? readText(tokenPath) : '')).trim();
   // Checked here because fetch would quote a malformed header, secret and all, in its error.
   if (/[^!-~]/.test(token)) {
     throw new InputError(`HF_TOKEN or ${tokenPath} holds more than a token; log in again`);

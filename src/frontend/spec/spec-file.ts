@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { Document, isMap, isScalar, parse } from 'yaml';
 import { InputError } from '../../support/errors.js';
-import { readLooseText } from '../../support/files/text.js';
+import { readLooseText, STRAY } from '../../support/files/text.js';
 import { writeAtomically } from '../../support/files/writing.js';
 import { LIMITS } from '../../support/limits.js';
 import { meaningOf } from './meanings.js';
@@ -51,8 +51,8 @@ function isJson(source: string): boolean {
 export function setHardware(path: string, keys: NonNullable<SpecInput['hardware']>): void {
   const refusal = (cause: string): InputError =>
     new InputError(`${path} ${cause}; put these under hardware by hand: ${JSON.stringify(keys)}`);
-  const { text: source, guessed } = readLooseText(path, LIMITS.specBytes);
-  if (guessed) throw refusal('is not Unicode, so its comments would be spoilt');
+  const source = readLooseText(path, LIMITS.specBytes);
+  if (source.includes(STRAY)) throw refusal('is not Unicode, so its comments would be spoilt');
   if (isJsonName(path) && !isJson(source))
     throw refusal('is not plain JSON, so its form would be lost');
 
@@ -68,5 +68,5 @@ export function setHardware(path: string, keys: NonNullable<SpecInput['hardware'
 
   const text = isJson(source) ? jsonText(wanted, /^[ \t]+/m.exec(source)?.[0]) : yaml;
   const hasReturns = fs.readFileSync(path).includes('\r');
-  writeAtomically(path, hasReturns ? text.replaceAll('\n', '\r\n') : text);
+  writeAtomically(path, hasReturns ? text.replaceAll('\n', '\r\n') : text, { isUpdate: true });
 }

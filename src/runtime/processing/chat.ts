@@ -30,7 +30,7 @@ export async function loadChatTemplate(files: Repository): Promise<(message: str
   const { chat_template: inConfig, ...tokens } = configPath
     ? readJson(configPath, configSchema)
     : configSchema.parse({});
-  const source = ownFile ? readText(ownFile).text : inConfig;
+  const source = ownFile ? readText(ownFile) : inConfig;
   if (!source) {
     throw new InputError(
       `--chat: ${files.subject} has no chat template; remove the flag, and write the prompt out`,

@@ -5,7 +5,7 @@ import { allKept, type Sequence } from '../../ir/network.js';
 import { InputError } from '../../support/errors.js';
 import { inMemory, type Tensor } from '../../support/files/tensor.js';
 import { openTensors } from '../../support/files/tensor-files.js';
-import { readText } from '../../support/files/text.js';
+import { readUserText } from '../../support/files/text.js';
 import { LIMITS } from '../../support/limits.js';
 import { plural, some } from '../../support/wording.js';
 import { checkBatchSize } from './batch-size.js';
@@ -20,7 +20,12 @@ export type InputRequest =
   | { readonly kind: 'tensors'; readonly path: string }
   | { readonly kind: 'arrays'; readonly tensors: ReadonlyMap<string, Tensor> }
   | { readonly kind: 'texts'; readonly texts: readonly string[]; readonly chat?: boolean }
-  | { readonly kind: 'text-file'; readonly path: string; readonly chat?: boolean }
+  | {
+      readonly kind: 'text-file';
+      readonly path: string;
+      readonly encoding?: string;
+      readonly chat?: boolean;
+    }
   | { readonly kind: 'images'; readonly paths: readonly string[] }
   | {
       readonly kind: 'seed';
@@ -105,8 +110,11 @@ async function fromTexts(workload: Workload, texts: readonly string[], flag: str
   return { sequences, prompts, warnings: cut.length > 0 ? [warning] : [] };
 }
 
-async function fromTextFile(workload: Workload, path: string, chat?: boolean): Promise<Batch> {
-  const { text, guessed } = readText(path);
+async function fromTextFile(
+  workload: Workload,
+  { path, encoding, chat }: Extract<InputRequest, { kind: 'text-file' }>,
+): Promise<Batch> {
+  const text = readUserText(path, encoding);
   const lines = text.replace(/\n$/, '').split('\n', LIMITS.sequences + 1);
   if (lines.length > LIMITS.sequences) {
     throw new InputError(
@@ -118,7 +126,6 @@ async function fromTextFile(workload: Workload, path: string, chat?: boolean): P
   if (texts.length === 0) throw new InputError(`${path} has no text; put one text on each line`);
 
   const { warnings, ...batch } = await fromTexts(workload, texts, '--text-file', chat);
-  if (guessed) warnings.push(`${path} is not UTF-8 or UTF-16, and was read as Windows-1252`);
   // Only empty lines ahead of a text put output rows out of step with line numbers.
   const skipped = lines.findLastIndex(hasText) + 1 - texts.length;
   if (skipped > 0) warnings.push(`${path}: no output row for ${plural(skipped, 'empty line')}`);
@@ -129,7 +136,9 @@ async function fromImages(workload: Workload, paths: readonly string[]): Promise
   const { embedding, network } = workload;
   if (embedding.kind !== 'image') throw wrongInput('--image', workload);
   const pixelsOf = await loadImageProcessor(embedding);
-  const sequences = paths.map((path) => embedImage(embedding, network.shape, pixelsOf(path)));
+  const sequences: Sequence[] = [];
+  for (const path of paths)
+    sequences.push(embedImage(embedding, network.shape, await pixelsOf(path)));
   return { sequences, warnings: [] };
 }
 
@@ -147,5 +156,5 @@ export async function prepareInputs(workload: Workload, request: InputRequest): 
   }
   if (request.kind === 'images') return fromImages(workload, request.paths);
   if (request.kind === 'texts') return fromTexts(workload, request.texts, '--text', request.chat);
-  return fromTextFile(workload, request.path, request.chat);
+  return fromTextFile(workload, request);
 }

@@ -28,7 +28,7 @@ export async function wordPieceDefinition(files: Repository, vocabPath: string):
   const addedPath = await files.find('added_tokens.json');
   const added = addedPath ? readJson(addedPath, z.record(z.string(), z.int())) : {};
 
-  const words = readText(vocabPath).text.replace(/\n$/, '').split('\n');
+  const words = readText(vocabPath).replace(/\n$/, '').split('\n');
   const ids = new Map([...words.map((word, id) => [word, id] as const), ...Object.entries(added)]);
   const { unk_token, cls_token, sep_token, pad_token, mask_token } = settings;
   const absent = [unk_token, cls_token, sep_token].find((word) => !ids.has(word));

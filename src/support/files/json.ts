@@ -42,7 +42,7 @@ export function readJson<Value>(
   schema: z.ZodType<Value>,
   mostBytes: number = LIMITS.jsonBytes,
 ): Value {
-  const { text } = readText(path, mostBytes);
+  const text = readText(path, mostBytes);
   let value: unknown;
   try {
     value = parseJson(text);

@@ -1,52 +1,55 @@
-/** Text files as editors and shells save them. */
-import { isUtf8 } from 'node:buffer';
+/** Text files as editors and shells save them. Every line end arrives as a line feed. */
 import { InputError } from '../errors.js';
 import { LIMITS } from '../limits.js';
 import { readBytes, startsWith } from './reading.js';
 
-export interface Text {
-  /** With no byte-order mark, and every line end as a line feed. */
-  readonly text: string;
-  /** The bytes are not Unicode, and were taken for Windows-1252. */
-  readonly guessed: boolean;
-}
+/** What a byte that is no part of any character becomes, where it is let through. */
+export const STRAY = '\ufffd';
 
-function detectEncoding(bytes: Buffer): string {
-  if (startsWith(bytes, '\xff\xfe')) return 'utf-16le';
-  if (startsWith(bytes, '\xfe\xff')) return 'utf-16be';
-  // Without a mark, UTF-16 shows itself by the zero half of most characters.
-  const sample = bytes.subarray(0, 4096);
-  const zeros = [0, 0];
-  for (const [index, byte] of sample.entries()) if (byte === 0) zeros[index % 2]++;
-  const [big, little] = zeros;
-  if (Math.abs(little - big) > sample.length / 4) return little > big ? 'utf-16le' : 'utf-16be';
-  return isUtf8(bytes) ? 'utf-8' : 'windows-1252';
-}
+const getBOMEncoding = (bytes: Buffer): string | null =>
+  startsWith(bytes, '\xff\xfe') ? 'utf-16le' : startsWith(bytes, '\xfe\xff') ? 'utf-16be' : null;
 
-const notText = (path: string): InputError =>
-  new InputError(`${path} is not text in UTF-8 or UTF-16; save it as UTF-8`);
+/** A byte-order mark overrides `encoding`. */
+const decode = (bytes: Buffer, encoding: string, fatal: boolean): string =>
+  new TextDecoder(getBOMEncoding(bytes) ?? encoding, { fatal })
+    .decode(bytes)
+    .replace(/\r\n?/g, '\n');
 
-/** For a file whose meaning lies in its ASCII, so that comments in any code page do no harm. */
-export function readLooseText(path: string, mostBytes: number): Text {
-  const bytes = readBytes(path, mostBytes);
-  const encoding = detectEncoding(bytes);
-  const decoder = new TextDecoder(encoding, { fatal: true });
-  let text: string;
+/** Undefined unless every byte is part of a character, and none is a zero, as in binary data. */
+function decodeExactly(bytes: Buffer, encoding: string): string | undefined {
   try {
-    // Unless it streams, Node 20 decodes Windows-1252 as Latin-1, which loses curly quotes.
-    text = decoder.decode(bytes, { stream: true }) + decoder.decode();
-  } catch {
-    throw notText(path);
+    const text = decode(bytes, encoding, true);
+    return text.includes('\0') ? undefined : text;
+  } catch (error) {
+    if (error instanceof TypeError) return undefined;
+    throw error;
   }
-  if (text.includes('\0')) throw notText(path);
-  return { text: text.replace(/\r\n?/g, '\n'), guessed: encoding === 'windows-1252' };
 }
 
-/** What another script, or UTF-8 with a bad byte in it, looks like in Windows-1252. */
-const GARBLED = /\P{ASCII}{5}|[ÂÃ][\xa1-\xbf]|â€|ï»¿/u;
+/** For a file that is Unicode by its format, such as JSON or a vocabulary. */
+export function readText(path: string, mostBytes: number = LIMITS.textFileBytes): string {
+  const text = decodeExactly(readBytes(path, mostBytes), 'utf-8');
+  if (text === undefined) throw new InputError(`${path} is not text in UTF-8; save it as UTF-8`);
+  return text;
+}
 
-export function readText(path: string, mostBytes: number = LIMITS.textFileBytes): Text {
-  const read = readLooseText(path, mostBytes);
-  if (read.guessed && GARBLED.test(read.text)) throw notText(path);
-  return read;
+const ENCODING_EXAMPLES = 'windows-1252, windows-1250, gbk, shift_jis or utf-16le';
+
+/** For the user's own texts, whose encoding they may state. */
+export function readUserText(path: string, encoding = 'utf-8'): string {
+  const text = decodeExactly(readBytes(path, LIMITS.textFileBytes), encoding);
+  if (text !== undefined) return text;
+  throw new InputError(
+    `${path} is not text in ${encoding.toUpperCase()}; save it as UTF-8, ` +
+      `or name its encoding with --encoding, such as ${ENCODING_EXAMPLES}`,
+  );
+}
+
+/**
+ * For a file whose meaning lies in its ASCII, so that comments in any code page do no harm: their
+ * bytes become `STRAY`. It starts in ASCII too, so, as YAML specifies, a zero there marks UTF-16.
+ */
+export function readLooseText(path: string, mostBytes: number = LIMITS.textFileBytes): string {
+  const bytes = readBytes(path, mostBytes);
+  return decode(bytes, ['utf-16be', 'utf-16le'][bytes.indexOf(0)] ?? 'utf-8', false);
 }
