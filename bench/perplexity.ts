@@ -8,7 +8,7 @@ import { allKept } from '../src/ir/network.js';
 import { referenceMachine } from '../src/ir/reference/reference.js';
 import type { Problem } from '../src/runtime/problem.js';
 import { embedTokens } from '../src/runtime/processing/embed.js';
-import { loadTokenizer } from '../src/runtime/processing/tokenizer.js';
+import { loadTextEncoder } from '../src/runtime/processing/tokenizer.js';
 import { InputError } from '../src/support/errors.js';
 import { readText } from '../src/support/files/text.js';
 import { signedPercent } from '../src/support/wording.js';
@@ -23,11 +23,8 @@ const CHARACTERS_A_TOKEN = 16;
 /** The text's first tokens, cut into passages as long as the model takes. */
 async function passagesOf({ workload, design }: Problem, text: string): Promise<number[][]> {
   const { tokens } = design.shape;
-  const tokenize = await loadTokenizer((workload.embedding as TextEmbedding).tokenizerFiles);
-  const { ids } = tokenize(
-    text.slice(0, PASSAGES * tokens * CHARACTERS_A_TOKEN),
-    Number.POSITIVE_INFINITY,
-  );
+  const { encode } = await loadTextEncoder(workload);
+  const { ids } = await encode(text.slice(0, PASSAGES * tokens * CHARACTERS_A_TOKEN));
   return Array.from({ length: PASSAGES }, (_, index) =>
     ids.slice(index * tokens, (index + 1) * tokens),
   );

@@ -68,8 +68,10 @@ export async function estimate(
   options: EstimateOptions = {},
 ): Promise<Estimate> {
   return perform(
-    async (opened, checked) =>
-      estimateDesign(opened.design, (await workFor(opened, checked)).tasks),
+    async (opened, checked) => {
+      const { design, tasks } = await workFor(opened, checked);
+      return estimateDesign(design, tasks);
+    },
     spec,
     checkEstimateOptions(options),
   );

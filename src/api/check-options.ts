@@ -35,6 +35,8 @@ const COMMON: Checks<CommonOptions> = {
   text: some(z.string(), 'a string or a list of them'),
   textFile: path,
   encoding: z.string('is not a name; give one such as windows-1250'),
+  textPair: some(z.string(), 'a string or a list of them'),
+  textPairFile: path,
   image: some(path, 'a path or a list of them'),
   chat: flag,
   logits: choice(LOGIT_ROWS),

@@ -5,6 +5,8 @@ import type { Task } from '../analysis/estimate/rates.js';
 import type { Outline, Shape } from '../ir/network.js';
 import { checkWishes, loadProblem, type OpenDesign, type Wishes } from '../runtime/problem.js';
 import { InputError } from '../support/errors.js';
+import { LIMITS } from '../support/limits.js';
+import type { Design } from '../target/design/design.js';
 import { type EstimateOptions, inputFrom, progressOf, wishesFrom } from './options.js';
 
 export interface Work {
@@ -39,11 +41,21 @@ export function workOfLengths(shape: Shape, options: EstimateOptions): Work {
   );
 }
 
-export async function workFor(opened: OpenDesign, options: EstimateOptions): Promise<Work> {
+/** Gives the design too, which may have grown to take the work. */
+export async function workFor(
+  opened: OpenDesign,
+  options: EstimateOptions,
+): Promise<Work & { readonly design: Design }> {
+  const { lengths, newTokens = 0 } = options;
   const input = inputFrom(options);
-  if (!input) return workOfLengths(opened.design.shape, options);
-  if (options.lengths) throw new InputError('--lengths and an input were both given; give one');
+  if (!input) {
+    const longest = lengths?.reduce((most, length) => Math.max(most, length));
+    const tokens = Math.min((longest ?? 0) + newTokens, LIMITS.tokens);
+    const { design } = (lengths && (await opened.grow?.({ tokens }))) ?? opened;
+    return { design, ...workOfLengths(design.shape, options) };
+  }
+  if (lengths) throw new InputError('--lengths and an input were both given; give one');
   const wishes = wishesFrom(options);
-  const { batch } = await loadProblem(opened, input, progressOf(options), wishes);
-  return workOf(batch.sequences, wishes);
+  const { design, batch } = await loadProblem(opened, input, progressOf(options), wishes);
+  return { design, ...workOf(batch.sequences, wishes) };
 }

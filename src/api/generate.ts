@@ -7,6 +7,7 @@ import { loadProblem, type OpenDesign } from '../runtime/problem.js';
 import { InputError } from '../support/errors.js';
 import { SATURATED } from '../support/progress.js';
 import { misfit, tightFit } from '../target/area/fit.js';
+import { fixedSize } from './open-design.js';
 import {
   type GenerateOptions,
   inputFrom,
@@ -44,7 +45,7 @@ export async function generateProject(
     // Hardware alone does without the bit-accurate model, which takes time to load.
     const { projectVectors } = await import('./project-vectors.js');
     const problem = await loadProblem(
-      opened,
+      fixedSize(opened),
       inputOrSeeded(options),
       progress,
       wishesFrom(options),

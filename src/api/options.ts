@@ -3,6 +3,7 @@
 import { SIMULATOR_NAMES, type SimulatorName } from '../analysis/sim/simulators.js';
 import type { Wishes } from '../runtime/problem.js';
 import type { InputRequest } from '../runtime/processing/inputs.js';
+import type { TextSource } from '../runtime/processing/text-inputs.js';
 import { InputError } from '../support/errors.js';
 import { elementCount, showShape, type Tensor } from '../support/files/tensor.js';
 import type { Progress } from '../support/progress.js';
@@ -31,6 +32,9 @@ export interface InputOptions {
   readonly textFile?: string;
   /** Of a text file that is not Unicode, such as `windows-1250`. */
   readonly encoding?: string;
+  /** The second text of each pair, in the order of `text` or `textFile`. */
+  readonly textPair?: string | readonly string[];
+  readonly textPairFile?: string;
   /** Paths of PNG or JPEG files. */
   readonly image?: string | readonly string[];
   /** Puts each text into the checkpoint's chat template. */
@@ -110,19 +114,40 @@ function tensorsFrom(input: NonNullable<InputOptions['input']>): InputRequest {
   return { kind: 'arrays', tensors };
 }
 
+/** Which of some flags that exclude each other was given, if any. */
+function oneOf(flags: Record<string, unknown>): string | undefined {
+  const given = namesOfGiven(flags);
+  if (given.length > 1) throw new InputError(`${given.join(' and ')} were both given; give one`);
+  return given[0];
+}
+
+function textSource(
+  texts: InputOptions['text'],
+  path?: string,
+  encoding?: string,
+): TextSource | undefined {
+  if (path) return { path, encoding };
+  return texts === undefined ? undefined : [texts].flat();
+}
+
 /** Undefined if no input was given. */
 export function inputFrom(options: InputOptions): InputRequest | undefined {
-  const { input, text, textFile, encoding, image, chat } = options;
-  const given = namesOfGiven({ input, text, 'text-file': textFile, image });
-  if (given.length > 1) {
-    throw new InputError(`--${given.join(' and --')} were both given; give one`);
-  }
-  if (encoding !== undefined && !textFile) {
+  const { input, text, textFile, textPair, textPairFile, encoding, image, chat } = options;
+  oneOf({ '--input': input, '--text': text, '--text-file': textFile, '--image': image });
+  const besideText = oneOf({
+    '--text-pair': textPair,
+    '--text-pair-file': textPairFile,
+    '--chat': chat || undefined,
+  });
+  if (encoding !== undefined && !textFile && !textPairFile) {
     throw new InputError('--encoding applies to --text-file; give one, or remove it');
   }
-  if (text !== undefined) return { kind: 'texts', texts: [text].flat(), chat };
-  if (textFile) return { kind: 'text-file', path: textFile, encoding, chat };
-  if (chat) throw new InputError('--chat applies to --text or --text-file; give one, or remove it');
+  const texts = textSource(text, textFile, encoding);
+  const pairs = textSource(textPair, textPairFile, encoding);
+  if (texts) return { kind: 'texts', texts, pairs, chat };
+  if (besideText) {
+    throw new InputError(`${besideText} applies to --text or --text-file; give one, or remove it`);
+  }
   if (input) return tensorsFrom(input);
   return image ? { kind: 'images', paths: [image].flat() } : undefined;
 }

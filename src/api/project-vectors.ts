@@ -6,7 +6,7 @@ import { describeModel } from '../emit/hosts/description.js';
 import { VECTOR_FILES } from '../emit/vectors/stored.js';
 import type { Workload } from '../frontend/workload.js';
 import type { Problem } from '../runtime/problem.js';
-import { type PortableTokenizer, portableTokenizer } from '../runtime/processing/tokenizer.js';
+import { loadTextEncoder, type TextEncoder } from '../runtime/processing/tokenizer.js';
 import { InputError } from '../support/errors.js';
 import type { Progress } from '../support/progress.js';
 import type { Files } from '../support/templates.js';
@@ -19,12 +19,12 @@ export interface ProjectVectors {
 
 /** The hardware needs no tokenizer, so one that cannot be had is no reason to stop. */
 async function tokenizerOf(
-  { embedding }: Workload,
+  workload: Workload,
   progress: Progress,
-): Promise<PortableTokenizer | undefined> {
-  if (embedding.kind !== 'text') return undefined;
+): Promise<TextEncoder | undefined> {
+  if (workload.embedding.kind !== 'text') return undefined;
   try {
-    return await portableTokenizer(embedding.tokenizerFiles);
+    return await loadTextEncoder(workload);
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     progress(`Warning: the Python host will take token ids, but no text. ${error.message}`);
@@ -40,7 +40,7 @@ export async function projectVectors(
   const tokenizer = await tokenizerOf(workload, progress);
   const { vectors, results } = makeGolden(problem);
   const files: Files = new Map(vectors);
-  files.set(VECTOR_FILES.description, describeModel(design, workload, tokenizer?.lowerCase));
+  files.set(VECTOR_FILES.description, describeModel(design, workload));
   if (tokenizer) files.set(VECTOR_FILES.tokenizer, tokenizer.definition);
   return {
     files: new Map([...files].map(([name, contents]) => [`${VECTORS_FOLDER}/${name}`, contents])),

@@ -13,8 +13,8 @@ import type { ModelSpec, Spec } from '../frontend/spec/spec.js';
 import { loadProblem, type Problem } from '../runtime/problem.js';
 import type { Progress } from '../support/progress.js';
 import type { Design } from '../target/design/design.js';
-import { workOfLengths } from './estimate.js';
-import { openDesign } from './open-design.js';
+import { workFor } from './estimate.js';
+import { fixedSize, openDesign } from './open-design.js';
 import {
   type EstimateOptions,
   inputFrom,
@@ -56,15 +56,18 @@ export async function gatherFacts(spec: Spec, options: ReportOptions): Promise<F
   const { project, sim, synth } = options;
   const progress = progressOf(options);
   const [input, wishes] = [inputFrom(options), wishesFrom(options)];
-  const opened = await openDesign(spec, progress);
-  const { design } = opened;
-  const builds = project ? readVendorReports(project, design, progress) : [];
+  const usual = await openDesign(spec, progress);
+  const opened = project ? fixedSize(usual) : usual;
+  const builds = project ? readVendorReports(project, opened.design, progress) : [];
 
   const problem =
     input || sim ? await loadProblem(opened, inputOrSeeded(options), progress, wishes) : undefined;
-  const tasks = problem
-    ? tasksFor(problem.batch.sequences, wishes.logits, wishes.generation?.newTokens)
-    : workOfLengths(design.shape, options).tasks;
+  const { design, tasks } = problem
+    ? {
+        design: problem.design,
+        tasks: tasksFor(problem.batch.sequences, wishes.logits, wishes.generation?.newTokens),
+      }
+    : await workFor(opened, options);
   const bench = { seed: USUAL_SEED, stall: 0 };
   const simulation = sim &&
     problem && { simulator: sim, verdict: (await verify(problem, sim, bench, progress)).verdict };

@@ -3,6 +3,7 @@
 import { answerFrom, modelMachine } from '../analysis/sim/golden.js';
 import { type Verdict, verify } from '../analysis/sim/verify.js';
 import { checkDeviceMemory } from '../compiler/device-memory.js';
+import type { Scoring } from '../frontend/workload.js';
 import { referenceMachine } from '../ir/reference/reference.js';
 import {
   type Answer,
@@ -31,6 +32,8 @@ export interface RunResult {
   readonly labels?: readonly string[];
   /** From a classifier: one for each sequence, or a list with one for each of its tokens. */
   readonly predictions?: readonly (Prediction | Prediction[])[];
+  /** From the head `classify`: what made each `probability` of the logits. */
+  readonly scoring?: Scoring;
   /** What was generated after each prompt. */
   readonly texts?: readonly string[];
 }
@@ -69,15 +72,18 @@ export async function runInput(opened: OpenDesign, options: RunOptions): Promise
   if (on !== 'reference') checkDeviceMemory(opened.design);
 
   const problem = await loadProblem(opened, input, progressOf(options), wishes);
+  if (on !== 'reference' && problem.design !== opened.design) checkDeviceMemory(problem.design);
   if (output) checkTensorPath(output, outputNames(problem.workload, 'generation' in wishes));
   const { answer, ...status } = await compute(problem, options);
   if (!answer) return { ...status, tensors: {} };
+  const { scoring } = problem.workload;
   if (output) await uninterrupted(() => writeTensors(output, answer.tensors));
   return {
     ...status,
     tensors: Object.fromEntries(answer.tensors),
     labels: answer.labels,
-    predictions: predictions(answer, problem.batch),
+    predictions: predictions(answer, problem.batch, scoring),
+    scoring,
     texts: answer.texts,
   };
 }

@@ -24,6 +24,7 @@ export async function verifyDesign(opened: OpenDesign, options: VerifyOptions): 
   checkDeviceMemory(design);
   if (waves) checkWritable(waves);
   const problem = await loadProblem(opened, inputOrSeeded(options), progress, wishesFrom(options));
+  if (problem.design !== design) checkDeviceMemory(problem.design);
   const { verdict } = await verify(problem, sim, { seed, stall, waves }, progress);
   if (waves) progress(`Wrote ${waves}`);
   return verdict;

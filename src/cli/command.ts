@@ -144,6 +144,13 @@ export const INPUT_FLAGS = {
   input: pathFlag('input', 'Tensors: .npz, .safetensors or .npy'),
   text: flagOf('A text; repeat the flag for a batch', (given) => valuesOf('text', given)),
   'text-file': pathFlag('text-file', 'A file with one text on each line'),
+  'text-pair': flagOf('The second text of a pair; give one for each text', (given) =>
+    valuesOf('text-pair', given),
+  ),
+  'text-pair-file': pathFlag(
+    'text-pair-file',
+    'A file with the second text of a pair on each line',
+  ),
   encoding: flagOf('Of a text file that is not Unicode, such as windows-1250', (given) =>
     once('encoding', given),
   ),
@@ -170,8 +177,11 @@ export const DECODER_FLAGS = {
   chat: { type: 'boolean', describe: "Put each text into the checkpoint's chat template" },
 } as const;
 
-interface SharedFlags extends Omit<CommonOptions, 'textFile' | 'newTokens' | 'topP'> {
+interface SharedFlags
+  extends Omit<CommonOptions, 'textFile' | 'textPair' | 'textPairFile' | 'newTokens' | 'topP'> {
   readonly 'text-file'?: string;
+  readonly 'text-pair'?: string[];
+  readonly 'text-pair-file'?: string;
   readonly 'new-tokens'?: number;
   readonly 'top-p'?: number;
 }
@@ -180,6 +190,8 @@ interface SharedFlags extends Omit<CommonOptions, 'textFile' | 'newTokens' | 'to
 export const optionsOf = <Flags extends SharedFlags>(flags: Flags): Flags & CommonOptions => ({
   ...flags,
   textFile: flags['text-file'],
+  textPair: flags['text-pair'],
+  textPairFile: flags['text-pair-file'],
   newTokens: flags['new-tokens'],
   topP: flags['top-p'],
   onProgress: progress,

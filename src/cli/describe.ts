@@ -4,7 +4,7 @@ import type { Performance } from '../analysis/estimate/rates.js';
 import type { Verdict } from '../analysis/sim/verify.js';
 import { aligned } from '../support/listing.js';
 import { SATURATED } from '../support/progress.js';
-import { count, describeBytes, percent } from '../support/wording.js';
+import { count, describeBytes, percent, significant } from '../support/wording.js';
 import { RESOURCE_KINDS, type Resources, shortages } from '../target/area/resources.js';
 import type { Design } from '../target/design/design.js';
 
@@ -16,8 +16,8 @@ export function describePerformance(
   const { cycles, utilisation, milliseconds, sequencesPerSecond, tops } = performance;
   return [
     `${count(cycles)} cycles (${source}), ${percent(utilisation)} utilisation`,
-    `At an assumed ${clockMHz} MHz: ${milliseconds.toPrecision(3)} ms, ` +
-      `${count(sequencesPerSecond)} sequences/s, ${tops.toPrecision(3)} TOPS`,
+    `At an assumed ${clockMHz} MHz: ${significant(milliseconds)} ms, ` +
+      `${count(sequencesPerSecond)} sequences/s, ${significant(tops)} TOPS`,
     ...(performance.decodeCycles
       ? [
           `Each token after the prompt: ${count(performance.decodeCycles)} cycles, ${count((clockMHz * 1e6) / performance.decodeCycles)} tokens/s`,

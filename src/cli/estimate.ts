@@ -12,6 +12,7 @@ import {
   LENGTHS_FLAG,
   openSpec,
   optionsOf,
+  progress,
   SPEC,
 } from './command.js';
 import { describePerformance, describeResources } from './describe.js';
@@ -41,12 +42,11 @@ export const estimateCommand = defineCommand({
 
   async run(flags) {
     const { workFor } = await import('../api/estimate.js');
-    const opened = await openSpec(flags.spec);
-    const { design } = opened;
-    const { batch, tasks } = await workFor(opened, optionsOf(flags));
+    const { design, batch, tasks } = await workFor(await openSpec(flags.spec), optionsOf(flags));
     const tokens = countTokens(batch);
     const result = estimate(design, tasks);
     const doubt = misfit(design) ?? tightFit(design);
+    if (doubt) progress(`Warning: ${doubt}`);
     return {
       json: result,
       lines: [
@@ -56,7 +56,6 @@ export const estimateCommand = defineCommand({
         `Buffers on chip: ${describeBytes(result.onChipBytes)}`,
         describeImages(design, result.images),
         ...describeResources(design, result.resources, 'estimated'),
-        ...(doubt ? [`Warning: ${doubt}`] : []),
       ],
     };
   },

@@ -1,8 +1,9 @@
 import { MACHINE_NAMES } from '../api/options.js';
+import type { Scoring } from '../frontend/workload.js';
 import type { Prediction } from '../runtime/processing/predictions.js';
 import { showShape } from '../support/files/tensor.js';
 import { SATURATED } from '../support/progress.js';
-import { percent } from '../support/wording.js';
+import { percent, significant } from '../support/wording.js';
 import {
   choiceFlag,
   DECODER_FLAGS,
@@ -16,10 +17,13 @@ import {
 } from './command.js';
 import { describeVerdict } from './describe.js';
 
-const describePrediction = (prediction: Prediction | Prediction[]): string =>
-  Array.isArray(prediction)
-    ? prediction.map(({ label }) => label).join(' ')
-    : `${prediction.label} (${percent(prediction.probability)})`;
+function describePrediction(prediction: Prediction | Prediction[], scoring?: Scoring): string {
+  if (Array.isArray(prediction)) return prediction.map(({ label }) => label).join(' ');
+  const { label, probability: score } = prediction;
+  // A reranker's scores crowd at both ends, where a tenth of a percent would not tell them apart.
+  const shown = scoring === 'softmax' ? percent(score) : significant(score, 6);
+  return `${label} (${shown})`;
+}
 
 export const runCommand = defineCommand({
   usage: 'run <spec>',
@@ -27,6 +31,7 @@ export const runCommand = defineCommand({
   examples: [
     ['run spec.yaml --input x.npz --output y.npz', 'Tensors, on the bit-accurate model'],
     ['run gpt2.yaml --text "Once upon" --new-tokens 8', 'Generate text'],
+    ['run reranker.yaml --text "A query" --text-pair "A passage"', 'Score a pair'],
   ],
   flags: (parser) =>
     parser.positional('spec', SPEC).options({
@@ -58,7 +63,7 @@ export const runCommand = defineCommand({
       lines: [
         ...lines,
         ...(rest.saturated && !verdict ? [SATURATED] : []),
-        ...(rest.predictions ?? []).map(describePrediction),
+        ...(rest.predictions ?? []).map((one) => describePrediction(one, rest.scoring)),
         output ? `Wrote ${listed} to ${output}` : `Computed ${listed}; --output FILE saves them`,
       ],
     };

@@ -8,7 +8,8 @@ import { assembleClassifier, assembleEmbedding, assembleNetwork } from './checkp
 import { readConfig } from './checkpoint/config.js';
 import { isSpare, plainName } from './checkpoint/families.js';
 import { readGenerationConfig } from './checkpoint/generation-config.js';
-import { readSentenceModules } from './checkpoint/sentence-modules.js';
+import { readScoring } from './checkpoint/scoring.js';
+import { readSentenceModel } from './checkpoint/sentence-modules.js';
 import { checkpointShape, chooseHead } from './checkpoint/shape.js';
 import { openCheckpointTensors } from './checkpoint/shards.js';
 import { HubRepository } from './hub/hub-repository.js';
@@ -41,6 +42,24 @@ function openRepository(
   return folderRepository(place, key);
 }
 
+/** A spec that names its head asks for that head's outputs, and can do without the embedding. */
+async function sentenceParts(
+  files: Repository,
+  { head, tokens }: CheckpointSpec,
+  dim: number,
+): Promise<Pick<Workload, 'sentenceEmbedding' | 'text' | 'notes'>> {
+  const { summary, text, obstacle } = await readSentenceModel(files, dim);
+  const problem = `${files.subject} gives no sentence_embedding: ${obstacle}`;
+  if (obstacle && head === 'auto') {
+    throw new InputError(`${problem}. Set model.head to none to get the hidden states alone`);
+  }
+  return {
+    sentenceEmbedding: summary,
+    text: { ...text, limit: tokens ? { tokens, source: 'model.tokens' } : text?.limit },
+    notes: obstacle ? [problem] : [],
+  };
+}
+
 async function openCheckpoint(
   spec: Spec,
   model: CheckpointSpec,
@@ -69,14 +88,16 @@ async function openCheckpoint(
     const headless = head === 'none' ? '' : ', or set model.head to none if it has no such head';
     const wayOut = `Check that config.json belongs with these weights${headless}.`;
     const notes = weights.check(wayOut, isSpare);
-    const sentence = isText ? await readSentenceModules(files, shape.dim) : undefined;
+    const sentence = isText ? await sentenceParts(files, model, shape.dim) : undefined;
     return {
       network,
       embedding,
       classifier,
-      sentenceEmbedding: sentence?.summary,
+      ...sentence,
       labels: head === 'none' || head === 'lm' ? undefined : config.labels,
-      ...(head === 'lm' && (await readGenerationConfig(files, configPath))),
+      scoring: classifier && readScoring(configPath, config.labels.length),
+      ...(shape.language &&
+        (await readGenerationConfig(files, configPath, shape.tokenLabels as number))),
       notes: [...notes, ...(sentence?.notes ?? [])],
     };
   }

@@ -1,7 +1,9 @@
 /** The files of a checkpoint, wherever they are kept. */
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import type { z } from 'zod';
 import { InputError } from '../support/errors.js';
+import { readJson } from '../support/files/json.js';
 import { isBrokenLink } from '../support/files/reading.js';
 
 export interface Repository {
@@ -21,6 +23,16 @@ export async function requireFile(
   const path = await repository.find(file);
   if (!path) throw repository.lacks(file, wayOut);
   return path;
+}
+
+/** Undefined when there is no such file. */
+export async function findJson<Value>(
+  repository: Repository,
+  file: string,
+  schema: z.ZodType<Value>,
+): Promise<Value | undefined> {
+  const path = await repository.find(file);
+  return path ? readJson(path, schema) : undefined;
 }
 
 /** Index files name other files, and must not be able to reach any outside their checkpoint. */

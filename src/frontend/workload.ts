@@ -29,6 +29,26 @@ export interface TextEmbedding {
   readonly tokenizerFiles: Repository;
 }
 
+/** The longest sequence that the checkpoint has positions for. */
+export const mostTokensOf = ({ mostPositions, paddingId = -1 }: TextEmbedding): number =>
+  mostPositions - (paddingId + 1);
+
+export interface TextLimit {
+  readonly tokens: number;
+  /** The key that sets it, for messages. */
+  readonly source: string;
+}
+
+/** What the spec and sentence-transformers add to the tokenizer's own settings. */
+export interface TextSettings {
+  /** Takes the place of the tokenizer's limit. The default of `model.tokens` is never one. */
+  readonly limit?: TextLimit;
+  /** Goes before every text. */
+  readonly prompt?: string;
+  readonly promptIsUnpooled?: boolean;
+  readonly lowerCase?: boolean;
+}
+
 export interface ImageGeometry {
   readonly channels: number;
   readonly height: number;
@@ -55,7 +75,8 @@ export type PoolingMode =
 
 export type VectorStep =
   | { readonly kind: 'dense'; readonly linear: Linear; readonly activation: HostActivation }
-  | { readonly kind: 'normalise' };
+  | { readonly kind: 'normalise' }
+  | { readonly kind: 'truncate'; readonly width: number };
 
 /** Makes one vector of a sequence: the poolings side by side, then each step in turn. */
 export interface Summary {
@@ -63,19 +84,58 @@ export interface Summary {
   readonly steps: readonly VectorStep[];
 }
 
+/** What makes scores of a classifier's logits. A regression's are its logits. */
+export type Scoring = 'softmax' | 'sigmoid' | 'none';
+
+/** Is added to the logit of the last of `ids`, when the text ends in the others. */
+export interface TokenBias {
+  readonly ids: readonly number[];
+  /** Minus infinity bans the token. */
+  readonly bias: number;
+}
+
+/** What generation_config.json asks of each new token, whether it is sampled or the likeliest. */
+export interface DecodingRules {
+  readonly biases: readonly TokenBias[];
+  /** Multiplies the logits of the prompt's tokens, or divides those that are negative. */
+  readonly promptReward: number;
+  /** Divides the logits of the tokens so far, or multiplies those that are negative. */
+  readonly repetitionPenalty: number;
+  /** No run of this many tokens comes twice; 0 allows any. */
+  readonly noRepeatNgram: number;
+  /** The same, for the runs that are in the prompt. */
+  readonly noPromptNgram: number;
+  /** No stop token comes until the text is this long, with its prompt. */
+  readonly minLength: number;
+  readonly minNewTokens: number;
+  /** Follows a prompt of one token. */
+  readonly forcedSecond?: number;
+  /** If there are any, the last token that is asked for is one of these. */
+  readonly forcedLast: readonly number[];
+  /** Stop tokens grow likelier by `factor` with each new token past the first `after`. */
+  readonly stopGrowth?: { readonly after: number; readonly factor: number };
+  /** The first token that is not forced is none of these. */
+  readonly bannedFirst: readonly number[];
+  /** The text ends with the token that completes one of these. */
+  readonly stopStrings: readonly string[];
+  /** The keys that ask for what is not built, such as beam search. */
+  readonly unsupported: readonly string[];
+}
+
 export interface Workload {
   readonly network: Network;
   readonly embedding: Embedding;
+  readonly text?: TextSettings;
   /** Gives `logits` for a whole sequence or image. */
   readonly classifier?: Summary;
   /** Gives `sentence_embedding`. */
   readonly sentenceEmbedding?: Summary;
   /** The name of each logit, where there is a head. */
   readonly labels?: readonly string[];
+  readonly scoring?: Scoring;
   /** The tokens that end a generated text. */
   readonly stopTokens?: readonly number[];
-  /** What the user should know only when generating text. */
-  readonly generationNotes?: readonly string[];
+  readonly decoding?: DecodingRules;
   /** Things that the user should know, such as tensors that went unused. */
   readonly notes: readonly string[];
 }

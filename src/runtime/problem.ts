@@ -1,25 +1,28 @@
 /** A design with its weights and inputs, and the answer that any machine gives for them. */
 
 import type { Model } from '../frontend/open.js';
-import type { TextEmbedding, Workload } from '../frontend/workload.js';
+import type { DecodingRules, TextEmbedding, Workload } from '../frontend/workload.js';
 import type { LogitRows, Machine, Shape } from '../ir/network.js';
 import { InputError } from '../support/errors.js';
 import type { Progress } from '../support/progress.js';
 import type { Design } from '../target/design/design.js';
-import { checkOutputSize } from './processing/batch-size.js';
+import { checkOutputSize, tokenCeiling } from './processing/batch-size.js';
 import {
+  checkDecoding,
   checkGeneration,
   type Generation,
   TextGenerator,
   type TextListener,
 } from './processing/generation.js';
-import { type Batch, type InputRequest, prepareInputs } from './processing/inputs.js';
+import { type Batch, type InputRequest, type Lengths, readInput } from './processing/inputs.js';
 import { collectOutputs, type Outputs } from './processing/outputs.js';
 import { loadDetokenizer } from './processing/tokenizer.js';
 
 export interface OpenDesign {
   readonly design: Design;
   readonly model: Model;
+  /** Where the spec states no length: a design with room for an input, if this has too little. */
+  readonly grow?: (lengths: Lengths) => Promise<OpenDesign | undefined>;
 }
 
 /** What is wanted of a decoder. */
@@ -54,21 +57,34 @@ export function checkWishes(
   if (generation) checkGeneration(shape, generation.newTokens, longestPrompt);
 }
 
+async function loadBatch(opened: OpenDesign, request: InputRequest, newTokens = 0) {
+  const usual = await opened.model.load();
+  const room = opened.design.shape.tokens - newTokens;
+  const sized = request.kind === 'seed' ? { length: room, ...request } : request;
+  const { lengths, batchFor } = await readInput(usual, sized, newTokens > 0);
+  // An input that no design could take is left to be refused with its own length.
+  const possible = (length: number): number => Math.min(length, tokenCeiling(usual));
+  const grown =
+    lengths &&
+    (await opened.grow?.({
+      tokens: possible(lengths.tokens + newTokens),
+      keys: lengths.keys && possible(lengths.keys),
+    }));
+  const workload = grown ? await grown.model.load() : usual;
+  return { design: (grown ?? opened).design, workload, batch: batchFor(workload) };
+}
+
+/** Its design is `opened`'s, or one that has grown to take the input. */
 export async function loadProblem(
-  { design, model }: OpenDesign,
+  opened: OpenDesign,
   input: InputRequest,
   progress: Progress,
   wishes: Wishes = {},
 ): Promise<Problem> {
   const { logits, generation } = wishes;
   // A given prompt is measured first, so that a refusal can name the size that would work.
-  checkWishes(design.shape, input.kind === 'seed' ? wishes : { logits });
-  const workload = await model.load();
-  const room = design.shape.tokens - (generation?.newTokens ?? 0);
-  const batch = await prepareInputs(
-    workload,
-    input.kind === 'seed' ? { length: room, ...input } : input,
-  );
+  checkWishes(opened.design.shape, input.kind === 'seed' ? wishes : { logits });
+  const { design, workload, batch } = await loadBatch(opened, input, generation?.newTokens);
   for (const note of [...workload.notes, ...batch.warnings]) progress(`Warning: ${note}`);
   if (!generation) {
     checkOutputSize(design.shape, batch.sequences, logits);
@@ -76,13 +92,14 @@ export async function loadProblem(
   }
 
   for (const [index, { keep }] of batch.sequences.entries()) {
-    checkWishes(design.shape, wishes, keep.length);
+    checkGeneration(design.shape, generation.newTokens, keep.length, tokenCeiling(workload));
     if (!keep.includes(1))
       throw new InputError(`Prompt ${index + 1} has no tokens; give it at least one`);
   }
   checkOutputSize(design.shape, batch.sequences, logits, generation.newTokens);
-  for (const note of workload.generationNotes ?? []) progress(`Warning: ${note}`);
   const decode = await loadDetokenizer((workload.embedding as TextEmbedding).tokenizerFiles);
+  for (const note of checkDecoding(workload.decoding as DecodingRules, generation, decode))
+    progress(`Warning: ${note}`);
   const generator = new TextGenerator(workload, generation, logits ?? 'all', decode);
   return { design, workload, batch, logits, generator };
 }

@@ -68,6 +68,13 @@ export function problemsIn(subject: string, problems: readonly string[]): InputE
 
 export const count = (value: number): string => Math.round(value).toLocaleString('en-US');
 
+/** To that many digits, and never with an exponent: 7,120 and 0.00712. */
+export const significant = (value: number, digits = 3): string =>
+  value.toLocaleString('en-US', {
+    minimumSignificantDigits: digits,
+    maximumSignificantDigits: digits,
+  });
+
 export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 
 export const signedPercent = (share: number): string =>

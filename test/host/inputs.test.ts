@@ -119,7 +119,7 @@ describe('text', () => {
   ])('in a file is one text a line: %j', async (contents, warnings) => {
     const workload = await loadKind('bert');
     const path = scratchFile('texts.txt', contents);
-    expect(await prepareInputs(workload, { kind: 'text-file', path })).toEqual({
+    expect(await prepareInputs(workload, { kind: 'texts', texts: { path } })).toEqual({
       ...(await prepareInputs(workload, { kind: 'texts', texts: ['the cat', 'sat'] })),
       warnings: warnings.map((warning) => expect.stringContaining(warning)),
     });
@@ -136,7 +136,7 @@ describe('text', () => {
   });
 
   test('is refused when the file has none', async () => {
-    const request = { kind: 'text-file', path: scratchFile('texts.txt', '\n \n') } as const;
+    const request = { kind: 'texts', texts: { path: scratchFile('texts.txt', '\n \n') } } as const;
     const workload = await loadKind('bert');
     expect(await refusal(() => prepareInputs(workload, request))).toContain('has no text');
   });

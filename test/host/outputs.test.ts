@@ -9,6 +9,7 @@ import {
   fixture,
   load,
   readAll,
+  refusal,
   runFloat,
   tiny,
   writeJson,
@@ -45,14 +46,14 @@ test('a wholly masked sequence gives zeros in every output', async () => {
   });
   const workload = await load({ checkpoint });
   const path = join(checkpoint, 'in.npz');
-  const zeros = { shape: [1, 4], data: new Float32Array(4) };
-  writeTensors(path, new Map(['input_ids', 'attention_mask'].map((name) => [name, zeros])));
+  const ones = { shape: [2, 2], data: Float32Array.of(0, 0, 1, 1) };
+  writeTensors(path, new Map(['input_ids', 'attention_mask'].map((name) => [name, ones])));
   const { tensors } = await runFloat(workload, { kind: 'tensors', path });
-  expect(tensors).toEqual({
-    last_hidden_state: { shape: [1, 4, 24], data: new Float32Array(96) },
-    logits: { shape: [1, 5], data: new Float32Array(5) },
-    sentence_embedding: { shape: [1, 10], data: new Float32Array(10) },
-  });
+  expect(Object.keys(tensors)).toEqual(['last_hidden_state', 'logits', 'sentence_embedding']);
+  for (const { data } of Object.values(tensors)) {
+    expect(data.subarray(0, data.length / 2).some(Boolean)).toBe(false);
+    expect(data.subarray(data.length / 2).every(Boolean)).toBe(true);
+  }
   expect(outputNames(workload)).toEqual(Object.keys(tensors));
 });
 
@@ -76,14 +77,32 @@ describe('sentence_embedding', () => {
     expectClose(tensors.sentence_embedding, readAll(path).sentence_embedding);
   });
 
-  test.each<[string, { last?: string; pooling?: object; dense?: object }]>([
+  test.each<[string, { last?: string; pooling?: object; dense?: object; encoder?: object }]>([
     ['the module LSTM', { last: 'LSTM' }],
     ['pooling_mode median', { pooling: { pooling_mode: 'median' } }],
     ['activation_function GELU', { dense: { activation_function: 'torch.nn.GELU' } }],
-  ])('is left out, with a note, for %s', async (what, { last, pooling, dense }) => {
-    const checkpoint = withSentenceModules(tiny('bert'), pooling ?? switches, last);
-    editJson(checkpoint, '2_Dense/config.json', dense ?? {});
-    const workload = await load({ checkpoint });
+    ['use_residual in 2_Dense', { dense: { use_residual: true } }],
+    [
+      'module_input_name token_embeddings in 2_Dense',
+      { dense: { module_input_name: 'token_embeddings' } },
+    ],
+    [
+      'config_args in sentence_bert_config.json',
+      { encoder: { config_args: { is_decoder: true } } },
+    ],
+    [
+      'modality_config in sentence_bert_config.json',
+      { encoder: { modality_config: { message: {} } } },
+    ],
+  ])('is refused for %s, unless the spec names its head', async (what, changes) => {
+    const { last, pooling = switches, dense = {}, encoder = {} } = changes;
+    const checkpoint = withSentenceModules(tiny('bert'), pooling, last);
+    editJson(checkpoint, '2_Dense/config.json', dense);
+    writeJson(checkpoint, 'sentence_bert_config.json', encoder);
+    expect(await refusal(() => load({ checkpoint }))).toContain(
+      `${what} is not supported. Set model.head to none`,
+    );
+    const workload = await load({ checkpoint, head: 'none' });
     expect(outputNames(workload)).toEqual(['last_hidden_state']);
     expect(workload.notes).toEqual([expect.stringContaining(`${what} is not supported`)]);
   });

@@ -1,16 +1,13 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { folderRepository } from '../../src/frontend/repository.js';
-import { loadTokenizer } from '../../src/runtime/processing/tokenizer.js';
+import { loadTextEncoder } from '../../src/runtime/processing/tokenizer.js';
 import { TINY_VOCABULARY } from '../support/checkpoint.js';
-import { refusal, tiny, writeJson } from '../support/checkpoint-runs.js';
+import { load, refusal, tiny, writeJson } from '../support/checkpoint-runs.js';
 
-async function spell(folder: string, text: string, mostTokens = 32): Promise<string> {
-  const tokenize = await loadTokenizer(folderRepository(folder, 'model.checkpoint'));
-  return tokenize(text, mostTokens)
-    .ids.map((id) => TINY_VOCABULARY[id])
-    .join(' ');
+async function spell(checkpoint: string, text: string, tokens?: number): Promise<string> {
+  const { encode, rules } = await loadTextEncoder(await load({ checkpoint, tokens }));
+  return (await encode(text, rules)).ids.map((id) => TINY_VOCABULARY[id]).join(' ');
 }
 
 test.each([
@@ -24,6 +21,7 @@ test('follows the settings beside vocab.txt', async () => {
   const folder = tiny('bert');
   writeJson(folder, 'tokenizer_config.json', { do_lower_case: false, sep_token: { content: '!' } });
   expect(await spell(folder, 'The')).toBe('[CLS] The !');
+  writeJson(folder, 'modules.json', [{ type: 'Transformer', path: '' }]);
   writeJson(folder, 'sentence_bert_config.json', { do_lower_case: true });
   expect(await spell(folder, 'The')).toBe('[CLS] the !');
 });
@@ -39,7 +37,7 @@ test.each<[string, (folder: string) => void]>([
     'has no tokenizer.json or vocab.txt; set model.tokenizer',
     (at) => rmSync(join(at, 'vocab.txt')),
   ],
-  ['vocab.txt has no line [UNK]', (at) => writeFileSync(join(at, 'vocab.txt'), 'a\n')],
+  ['has no [UNK]', (at) => writeFileSync(join(at, 'vocab.txt'), 'a\n')],
   ['cannot be used', (at) => writeJson(at, 'tokenizer.json', {})],
   ['is not valid JSON', (at) => writeFileSync(join(at, 'tokenizer.json'), '{"model"')],
   [

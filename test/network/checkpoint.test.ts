@@ -154,19 +154,6 @@ describe('the same results come from', () => {
   });
 });
 
-test.each([
-  [{ do_sample: true, temperature: 0.7, repetition_penalty: 1, suppress_tokens: null }, []],
-  [{ repetition_penalty: 1.1, num_beams: 4 }, ['sets num_beams, repetition_penalty, which']],
-])(
-  'generation_config.json with %j is warned of if greedy text would differ',
-  async (keys, notes) => {
-    const checkpoint = tinyDecoder('llama');
-    writeJson(checkpoint, 'generation_config.json', keys);
-    const { generationNotes } = await load({ checkpoint });
-    expect(generationNotes).toEqual(notes.map((note) => expect.stringContaining(note)));
-  },
-);
-
 describe('loading refuses', () => {
   test('weights that do not match config.json', async () => {
     const checkpoint = withConfig('bert', { intermediate_size: 48, num_hidden_layers: 3 });

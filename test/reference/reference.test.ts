@@ -1,8 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import type { TextEmbedding } from '../../src/frontend/workload.js';
-import { loadTokenizer } from '../../src/runtime/processing/tokenizer.js';
+import { loadTextEncoder } from '../../src/runtime/processing/tokenizer.js';
 import { writeTensors } from '../../src/support/files/tensor-files.js';
 import { seededTensors } from '../support/checkpoint.js';
 import {
@@ -71,8 +70,9 @@ describe('agrees with transformers on', () => {
 test('agrees with sentence-transformers on the real all-MiniLM-L6-v2', async () => {
   const { tokens, texts, ids } = JSON.parse(readFileSync(fixture('minilm.json'), 'utf8'));
   const workload = await load({ checkpoint: 'sentence-transformers/all-MiniLM-L6-v2', tokens });
-  const tokenize = await loadTokenizer((workload.embedding as TextEmbedding).tokenizerFiles);
-  expect(texts.map((text: string) => tokenize(text, tokens).ids)).toEqual(ids);
+  const { encode, rules } = await loadTextEncoder(workload);
+  for (const [index, text] of texts.entries())
+    expect((await encode(text, rules)).ids).toEqual(ids[index]);
 
   const { tensors } = await runFloat(workload, { kind: 'texts', texts });
   expectClose(tensors.sentence_embedding, readAll(fixture('minilm.npz')).sentence_embedding, 1e-6);

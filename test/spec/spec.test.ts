@@ -18,7 +18,7 @@ test('fills in defaults, and leaves hardware to the design', () => {
     numerics: { fractionBits: 14, softmax: 'online', weights: 'int8' },
     hardware: {},
     model: {
-      ...{ kind: 'block', heads: 4, dim: 64, tokens: 128, seed: 0, prefix: '', layers: 1 },
+      ...{ kind: 'block', heads: 4, dim: 64, seed: 0, prefix: '', layers: 1 },
       ...{ ffn: 2048, activation: 'relu', normFirst: false, normEps: 1e-5, finalNorm: false },
       attention: 'softmax',
     },

@@ -110,13 +110,19 @@ export function byteDecoder(changes: Config = {}): string {
   });
   const special = ['<s>', '</s>'];
   const vocab = Object.fromEntries([...bytes, ...special].map((token, id) => [token, id]));
+  const single = [
+    { SpecialToken: { id: '<s>', type_id: 0 } },
+    { Sequence: { id: 'A', type_id: 0 } },
+  ];
   writeJson(folder, 'tokenizer.json', {
     added_tokens: special.map((content) => ({ id: vocab[content], content, special: true })),
     normalizer: null,
     pre_tokenizer: null,
     post_processor: {
       type: 'TemplateProcessing',
-      single: [{ SpecialToken: { id: '<s>', type_id: 0 } }, { Sequence: { id: 'A', type_id: 0 } }],
+      single,
+      pair: [...single, { Sequence: { id: 'B', type_id: 1 } }],
+      special_tokens: { '<s>': { id: '<s>', ids: [BEGIN], tokens: ['<s>'] } },
     },
     decoder: { type: 'Sequence', decoders: [{ type: 'ByteFallback' }, { type: 'Fuse' }] },
     model: { type: 'BPE', byte_fallback: true, vocab, merges: [] },

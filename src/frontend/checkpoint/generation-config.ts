@@ -1,48 +1,104 @@
-/** What a checkpoint says about generating text. Only its stop tokens are followed. */
+/** What a checkpoint says about generating text. Lengths and sampling are the caller's to choose. */
 import { z } from 'zod';
 import { readJson } from '../../support/files/json.js';
 import { LIMITS } from '../../support/limits.js';
 import type { Repository } from '../repository.js';
-import type { Workload } from '../workload.js';
+import { whole } from '../spec/fields.js';
+import type { DecodingRules, TokenBias, Workload } from '../workload.js';
 
-/** The keys that change even a greedy text in transformers, each with the value that does not. */
-const NEUTRAL: Readonly<Record<string, unknown>> = {
-  num_beams: 1,
-  repetition_penalty: 1,
-  no_repeat_ngram_size: 0,
-  min_length: 0,
-  min_new_tokens: 0,
-  bad_words_ids: [],
-  suppress_tokens: [],
-  begin_suppress_tokens: [],
-  sequence_bias: [],
-  stop_strings: [],
-  forced_bos_token_id: null,
-  forced_eos_token_id: null,
-};
+/** Null is what transformers writes for a key that is not set. */
+const unlessSet = <Value>(schema: z.ZodType<Value>, usual: NoInfer<Value>) =>
+  schema.nullish().transform((value) => value ?? usual);
 
-const schema = z.looseObject({
-  eos_token_id: z
-    .union([z.int(), z.array(z.int())], 'is not allowed; use a token id, or a list of them')
+const oneOrMore = <Value>(schema: z.ZodType<Value>, what: string) =>
+  z
+    .union([schema, z.array(schema)], `is not allowed; use ${what}, or a list of them`)
     .nullish()
-    .transform((ids) => [ids ?? []].flat()),
-});
+    .transform((given) => [given ?? []].flat() as Value[]);
+
+const stopSchema = z.object({ eos_token_id: oneOrMore(z.int(), 'a token id') });
+
+function rulesSchema(vocabulary: number) {
+  const token = whole(0, vocabulary - 1);
+  const phrase = z.array(token).min(1, 'is empty; remove it');
+  const count = whole(0, Number.MAX_SAFE_INTEGER);
+  const penalty = unlessSet(z.number().positive('is not above 0; correct it'), 1);
+  return z.looseObject({
+    ...stopSchema.shape,
+    sequence_bias: unlessSet(z.array(z.tuple([phrase, z.number()])), []),
+    bad_words_ids: unlessSet(z.array(phrase), []),
+    suppress_tokens: unlessSet(z.array(z.int()), []),
+    begin_suppress_tokens: unlessSet(z.array(z.int()), []),
+    repetition_penalty: penalty,
+    encoder_repetition_penalty: penalty,
+    no_repeat_ngram_size: unlessSet(count, 0),
+    encoder_no_repeat_ngram_size: unlessSet(count, 0),
+    min_length: unlessSet(count, 0),
+    min_new_tokens: count.nullish(),
+    forced_bos_token_id: token.nullish(),
+    forced_eos_token_id: oneOrMore(token, 'a token id'),
+    exponential_decay_length_penalty: z.tuple([z.int(), z.number()]).nullish(),
+    stop_strings: oneOrMore(z.string().min(1), 'a text'),
+  });
+}
+
+type Settings = z.output<ReturnType<typeof rulesSchema>>;
+
+/** The ways of decoding that are not built, by the key that asks for each. */
+function unsupportedKeys(settings: Settings): string[] {
+  const asked = {
+    num_beams: Number(settings.num_beams) > 1,
+    constraints: settings.constraints,
+    force_words_ids: settings.force_words_ids,
+    penalty_alpha: Number(settings.penalty_alpha) > 0 && Number(settings.top_k ?? 50) > 1,
+    dola_layers: settings.dola_layers,
+    guidance_scale: (settings.guidance_scale ?? 1) !== 1,
+    watermarking_config: settings.watermarking_config,
+    token_healing: settings.token_healing,
+  };
+  return Object.entries(asked).flatMap(([key, isAsked]) => (isAsked ? key : []));
+}
+
+function biasesOf(settings: Settings, stopTokens: readonly number[]): TokenBias[] {
+  // As in transformers, the last entry for a phrase counts, and a stop token is never a bad word.
+  const biased = new Map(settings.sequence_bias.map(([ids, bias]) => [ids.join(), { ids, bias }]));
+  const banned = [
+    ...settings.bad_words_ids.filter((ids) => ids.length > 1 || !stopTokens.includes(ids[0])),
+    ...settings.suppress_tokens.map((id) => [id]),
+  ];
+  return [...biased.values(), ...banned.map((ids) => ({ ids, bias: Number.NEGATIVE_INFINITY }))];
+}
+
+function rulesOf(settings: Settings, stopTokens: readonly number[]): DecodingRules {
+  const { min_new_tokens: minNewTokens, exponential_decay_length_penalty: decay } = settings;
+  return {
+    biases: biasesOf(settings, stopTokens),
+    promptReward: settings.encoder_repetition_penalty,
+    repetitionPenalty: settings.repetition_penalty,
+    noRepeatNgram: settings.no_repeat_ngram_size,
+    noPromptNgram: settings.encoder_no_repeat_ngram_size,
+    minLength: typeof minNewTokens === 'number' ? 0 : settings.min_length,
+    minNewTokens: minNewTokens ?? 0,
+    forcedSecond: settings.forced_bos_token_id ?? undefined,
+    forcedLast: settings.forced_eos_token_id,
+    stopGrowth: decay ? { after: decay[0], factor: decay[1] } : undefined,
+    bannedFirst: settings.begin_suppress_tokens,
+    stopStrings: settings.stop_strings,
+    unsupported: unsupportedKeys(settings),
+  };
+}
 
 /** Older checkpoints keep these settings in config.json. */
 export async function readGenerationConfig(
   files: Repository,
   configPath: string,
-): Promise<Pick<Workload, 'stopTokens' | 'generationNotes'>> {
-  const read = (path: string) => readJson(path, schema, LIMITS.configBytes);
-  const settings = read((await files.find('generation_config.json')) ?? configPath);
-  const ignored = Object.keys(NEUTRAL).filter(
-    (key) => JSON.stringify(settings[key] ?? NEUTRAL[key]) !== JSON.stringify(NEUTRAL[key]),
-  );
-  const note =
-    `${files.subject} sets ${ignored.join(', ')}, which attnforge does not apply, ` +
-    "so its text may differ from transformers'";
-  return {
-    stopTokens: (settings.eos_token_id.length > 0 ? settings : read(configPath)).eos_token_id,
-    generationNotes: ignored.length > 0 ? [note] : [],
-  };
+  vocabulary: number,
+): Promise<Pick<Workload, 'stopTokens' | 'decoding'>> {
+  const ownPath = await files.find('generation_config.json');
+  const settings = readJson(ownPath ?? configPath, rulesSchema(vocabulary), LIMITS.configBytes);
+  const { eos_token_id: stopTokens } =
+    settings.eos_token_id.length > 0
+      ? settings
+      : readJson(configPath, stopSchema, LIMITS.configBytes);
+  return { stopTokens, decoding: rulesOf(settings, stopTokens) };
 }

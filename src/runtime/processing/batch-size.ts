@@ -1,9 +1,23 @@
 /** Refuses a batch that is too large to hold, before any work is done on it. */
 
-import type { LogitRows, Sequence, Shape } from '../../ir/network.js';
+import { mostTokensOf, type Workload } from '../../frontend/workload.js';
+import { type LogitRows, mostKeys, type Sequence, type Shape } from '../../ir/network.js';
 import { InputError } from '../../support/errors.js';
 import { LIMITS } from '../../support/limits.js';
 import { plural } from '../../support/wording.js';
+
+/** The most that `model.tokens` could be. */
+export const tokenCeiling = ({ embedding }: Workload): number =>
+  Math.min(LIMITS.tokens, embedding.kind === 'text' ? mostTokensOf(embedding) : LIMITS.tokens);
+
+/** The end of the message for a sequence that is longer than the design takes. */
+export function longerRemedy(workload: Workload, key: 'tokens' | 'keys', length: number): string {
+  const { shape } = workload.network;
+  const ceiling = tokenCeiling(workload);
+  if (length > ceiling) return `but this model takes at most ${ceiling}; shorten it`;
+  const most = key === 'keys' ? mostKeys(shape) : shape.tokens;
+  return `but model.${key} is ${most}; shorten it, or raise model.${key} to ${length}`;
+}
 
 function wayOut(valuesEach: number, mostValues: number): string {
   const most = Math.min(Math.floor(mostValues / valuesEach), LIMITS.sequences);

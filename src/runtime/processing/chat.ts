@@ -1,45 +1,26 @@
 /** Puts a user's message into a checkpoint's chat template. */
 import { Template } from '@huggingface/jinja';
-import { z } from 'zod';
 import type { Repository } from '../../frontend/repository.js';
 import { InputError } from '../../support/errors.js';
-import { readJson } from '../../support/files/json.js';
 import { readText } from '../../support/files/text.js';
-import { specialToken } from './special-token.js';
+import type { TextEncoder } from './tokenizer.js';
 
-const configSchema = z.object({
-  chat_template: z
-    .union([
-      z.string(),
-      z
-        .array(z.object({ name: z.string(), template: z.string() }))
-        .transform((named) => named.find(({ name }) => name === 'default')?.template),
-    ])
-    .nullish(),
-  bos_token: specialToken.nullish(),
-  eos_token: specialToken.nullish(),
-  unk_token: specialToken.nullish(),
-  pad_token: specialToken.nullish(),
-});
-
-export async function loadChatTemplate(files: Repository): Promise<(message: string) => string> {
-  const [configPath, ownFile] = [
-    await files.find('tokenizer_config.json'),
-    await files.find('chat_template.jinja'),
-  ];
-  const { chat_template: inConfig, ...tokens } = configPath
-    ? readJson(configPath, configSchema)
-    : configSchema.parse({});
-  const source = ownFile ? readText(ownFile) : inConfig;
+export async function loadChatTemplate(
+  files: Repository,
+  { chatTemplate, named }: TextEncoder,
+): Promise<(message: string) => string> {
+  const ownFile = await files.find('chat_template.jinja');
+  const source = ownFile ? readText(ownFile) : chatTemplate;
   if (!source) {
     throw new InputError(
       `--chat: ${files.subject} has no chat template; remove the flag, and write the prompt out`,
     );
   }
+  // Templates ask `tools is not none`, which is true of a name that was never given.
+  const context = { ...named, tools: null, documents: null, add_generation_prompt: true };
   return (content) => {
     try {
-      const messages = [{ role: 'user', content }];
-      return new Template(source).render({ ...tokens, messages, add_generation_prompt: true });
+      return new Template(source).render({ ...context, messages: [{ role: 'user', content }] });
     } catch (error) {
       throw new InputError(
         `--chat: the template of ${files.subject} failed (${(error as Error).message}); ` +

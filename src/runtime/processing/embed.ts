@@ -5,7 +5,7 @@ import type { Sequence, Shape } from '../../ir/network.js';
 
 export interface Tokens {
   readonly ids: ArrayLike<number>;
-  /** Zero where left out. */
+  /** Where left out, a table of types gives its first row. */
   readonly types?: ArrayLike<number>;
   /** Where left out, they count from the start of the sequence. */
   readonly positions?: ArrayLike<number>;
@@ -32,6 +32,7 @@ export function embedTokens(embedding: TextEmbedding, { dim }: Shape, tokens: To
       addInto(hidden, index * dim, table.read(entry * dim, (entry + 1) * dim));
     addEntry(words, ids[index]);
     if (tokenTypes) addEntry(tokenTypes, types?.[index] ?? 0);
+    if (types && embedding.typesAreWords) addEntry(words, types[index]);
     if (positions) addEntry(positions, places[index]);
   }
   return { keep, hidden, positions: places };

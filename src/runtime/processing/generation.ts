@@ -1,10 +1,11 @@
 /** Generates text: one run for the prompt, and then one for each token, on any machine. */
 
 import { randomSequence } from '../../frontend/random.js';
-import type { TextEmbedding, Workload } from '../../frontend/workload.js';
+import type { DecodingRules, TextEmbedding, Workload } from '../../frontend/workload.js';
 import type { Machine } from '../../ir/network.js';
 import { allKept, type LogitRows, type SequenceResult, type Shape } from '../../ir/network.js';
 import { InputError } from '../../support/errors.js';
+import { adjustLogits } from './decoding-rules.js';
 import { embedTokens, type Tokens } from './embed.js';
 import { chooseToken, type Sampling } from './sampling.js';
 import type { Detokenize } from './tokenizer.js';
@@ -26,7 +27,12 @@ export interface Continuation {
 export type TextListener = (sequence: number, piece: string) => void;
 
 /** Until `longestPrompt` is known, this refuses only what no prompt would allow. */
-export function checkGeneration(shape: Shape, newTokens: number, longestPrompt?: number): void {
+export function checkGeneration(
+  shape: Shape,
+  newTokens: number,
+  longestPrompt?: number,
+  ceiling = Number.POSITIVE_INFINITY,
+): void {
   const { language, attention, tokens } = shape;
   if (!language) {
     throw new InputError(
@@ -44,12 +50,42 @@ export function checkGeneration(shape: Shape, newTokens: number, longestPrompt?:
         `raise that to ${newTokens} more than the prompt has, or ask for fewer`,
     );
   }
+  if (longestPrompt + newTokens > ceiling) {
+    const fewer = tokens > longestPrompt ? `ask for at most ${tokens - longestPrompt}, or ` : '';
+    throw new InputError(
+      `--new-tokens: ${newTokens} after a prompt of ${longestPrompt} is more than this model ` +
+        `takes, ${ceiling}; ${fewer}shorten the prompt`,
+    );
+  }
   const fewer = tokens > longestPrompt ? `, or ask for at most ${tokens - longestPrompt}` : '';
   throw new InputError(
     `--new-tokens: ${newTokens} after a prompt of ${longestPrompt} is more than model.tokens, ${tokens}; ` +
       `raise that to ${longestPrompt + newTokens}${fewer}`,
   );
 }
+
+/** Gives what the user should know. To name a way of sampling is to do without the checkpoint's. */
+export function checkDecoding(
+  { unsupported, stopStrings }: DecodingRules,
+  { temperature, topP }: Sampling,
+  decode?: Detokenize,
+): string[] {
+  if (stopStrings.length > 0 && !decode) {
+    throw new InputError(
+      "The checkpoint's stop_strings need a tokenizer.json; set model.tokenizer to one",
+    );
+  }
+  if (unsupported.length === 0) return [];
+  const problem = `The checkpoint asks to generate with ${unsupported.join(', ')}, which attnforge does not build`;
+  if (temperature !== undefined || topP !== undefined) return [`${problem}, so the flags decide`];
+  throw new InputError(`${problem}; pass --temperature 0 to take the likeliest token at each step`);
+}
+
+const sharedStart = (a: string, b: string): number => {
+  let length = 0;
+  while (length < a.length && a[length] === b[length]) length++;
+  return length;
+};
 
 /** A token may hold part of a character, or change the spacing, so the whole text is decoded. */
 class TextStream {
@@ -66,9 +102,7 @@ class TextStream {
   advance(ids: readonly number[], ended: boolean): string {
     const decoded = this.decode(ids);
     // A prompt of token ids may end inside a character, which is then part of what is new.
-    let start = 0;
-    while (start < this.opening.length && decoded[start] === this.opening[start]) start++;
-    const whole = decoded.slice(start);
+    const whole = decoded.slice(sharedStart(this.opening, decoded));
     const piece = (ended ? whole : whole.replace(/\uFFFD+$/, '')).slice(this.text.length);
     this.text += piece;
     return piece;
@@ -93,16 +127,27 @@ export class TextGenerator {
     private readonly decode: Detokenize = () => '',
   ) {}
 
+  /** Whether the last of `ids` completes a stop string, which may begin in the prompt. */
+  private endsInStopString(ids: readonly number[]): boolean {
+    const { stopStrings } = this.workload.decoding as DecodingRules;
+    if (stopStrings.length === 0) return false;
+    const text = this.decode(ids);
+    const known = sharedStart(this.decode(ids.slice(0, -1)), text);
+    return stopStrings.some((stop) => text.includes(stop, known - stop.length + 1));
+  }
+
   /** Positions count unmasked tokens, as transformers' `generate` does, unless they were given. */
   continue(machine: Machine, prompt: Tokens, index: number, listen?: TextListener): Continuation {
     const { network, stopTokens = [] } = this.workload;
     const embedding = this.workload.embedding as TextEmbedding;
+    const rules = this.workload.decoding as DecodingRules;
     const { newTokens, seed } = this.generation;
     const vocabulary = network.shape.tokenLabels as number;
     const chance = randomSequence(seed, `sampling ${index}`);
     const ids = Array.from(prompt.ids);
     const keep = [...prompt.keep];
     const unmasked = (): number[] => ids.filter((_, at) => keep[at]);
+    const promptLength = unmasked().length;
     const stream = new TextStream(this.decode, unmasked());
 
     let counted = 0;
@@ -126,13 +171,22 @@ export class TextGenerator {
       const last = tokens.keep.lastIndexOf(1);
       const row = (this.logits === 'all' ? last : 0) * vocabulary;
       const logits = (result.tokenLogits as Float32Array).subarray(row, row + vocabulary);
-      const id = chooseToken(logits, this.generation, chance(step));
-      const stops = stopTokens.includes(id);
+      const isLast = step + 1 === newTokens;
+      const soFar = { ids: unmasked(), promptLength, isLast };
+      const scores = adjustLogits(logits, rules, stopTokens, soFar);
+      const id = chooseToken(scores, this.generation, chance(step));
+      const isStopToken = stopTokens.includes(id);
       ids.push(id);
-      keep.push(stops ? 0 : 1);
-      listen?.(index, stream.advance(unmasked(), stops || step + 1 === newTokens));
+      keep.push(isStopToken ? 0 : 1);
+      const stops = isStopToken || this.endsInStopString(unmasked());
+      listen?.(index, stream.advance(unmasked(), stops || isLast));
       if (stops) break;
-      tokens = { ids: [id], keep: allKept(1), positions: [(tokens.positions?.[last] ?? 0) + 1] };
+      tokens = {
+        ids: [id],
+        types: tokens.types && [tokens.types[last]],
+        keep: allKept(1),
+        positions: [(tokens.positions?.[last] ?? 0) + 1],
+      };
     }
     stream.advance(unmasked(), true);
     const [hidden, tokenLogits] = (['hidden', 'tokenLogits'] as const).map((name) =>

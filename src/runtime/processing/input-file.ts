@@ -26,6 +26,23 @@ export interface Input extends Tensor {
 
 export const MASK = 'attention_mask';
 
+/** The names that PyTorch, transformers, flash-attention and ONNX give to arguments. */
+const ARGUMENTS = [
+  /mask|padding|causal|window|layout|alibi|slopes|soft_?cap|sinks|dropout/,
+  /^((attn|attention|scores?|pos|position|rel|relative)_\w*)?(bias(es)?|scal(e|ing))$/,
+  /^(sm|softmax)_scale$|embeds$|^(past|cache|encoder|decoder|cross)(_|\.|$)|_cache$/,
+  /^(q|k|v|qkv|kv|query|queries|keys?|values?|memory|key_value_states)$|^(query|key|value)_states$/,
+  /^(pos|positions?|segments?|token_types?|type)(_ids|_embeddings)?$|^(rotary_|rope_)?(cos|sin)$/,
+  /seq_?lens?|^((valid|key|kv|seq|input)_)?(lens|lengths)$|^(input_ids|pixel_values)$/,
+];
+
+/** Tokenizers give these beside the model's inputs. */
+const BESIDE_INPUTS = /^(special_tokens_mask|assistant_masks)$/;
+
+/** Whether whoever saved a tensor under this name would expect it to be used. */
+export const changesAnswer = (name: string): boolean =>
+  !BESIDE_INPUTS.test(name) && ARGUMENTS.some((pattern) => pattern.test(name.toLowerCase()));
+
 function inputOf(subject: string, stored: StoredTensor, shape = stored.shape): Input {
   let values: Float32Array | undefined;
   return {
@@ -98,16 +115,26 @@ export class InputFile {
     );
   }
 
-  /** Going on without a misspelt mask would give wrong results, so that is refused. */
-  leftovers(known: readonly string[]): string[] {
+  /**
+   * Refuses a tensor that went unread but was meant to count, and names the others.
+   * `known` are the model's inputs, and `idle` those that it is given but has no use for.
+   */
+  leftovers(known: readonly string[], idle: readonly string[]): string[] {
     const names = [...this.unread.keys()];
-    for (const name of names) {
-      const meant = /mask/i.test(name) && known.includes(MASK) ? MASK : closest(name, known);
+    for (const name of names.filter((one) => !idle.includes(one) && !BESIDE_INPUTS.test(one))) {
+      const isMask = /mask/i.test(name) && known.includes(MASK);
+      const meant = closest(name, known) ?? (isMask ? MASK : undefined);
       if (meant && !this.given.has(meant)) {
         // PyTorch's key_padding_mask has the opposite sense, so renaming it is not enough.
-        const sense = meant === MASK ? ' In that, 1 keeps a token and 0 masks it' : '';
+        const sense = /mask/.test(meant) ? ' In that, 1 keeps a token and 0 masks it' : '';
         throw new InputError(
           `${this.path}: ${name} is not an input; did you mean ${meant}?${sense}`,
+        );
+      }
+      if (changesAnswer(name)) {
+        throw new InputError(
+          `${this.path}: ${name} would change the answer, but this model takes only ` +
+            `${known.join(', ')}; remove it to run without it`,
         );
       }
     }

@@ -63,8 +63,8 @@ export function collectOutputs(
   const { shape } = workload.network;
   const { dim, heads, kvHeads, headDim, tokenLabels, core } = shape;
   const all = (name: keyof SequenceResult): Parts => results.map((result) => result[name]);
-  const summarised = (summary: Summary): Tensor => {
-    const summarise = summariser(summary, dim);
+  const summarised = (summary: Summary, unpooled?: number): Tensor => {
+    const summarise = summariser(summary, dim, unpooled);
     const vectors = results.map(({ hidden }, index) =>
       summarise(hidden, batch.sequences[index].keep),
     );
@@ -77,7 +77,7 @@ export function collectOutputs(
   if (tokenLabels) tensors.set('logits', stackRows(all('tokenLogits'), tokenLabels));
   if (classifier) tensors.set('logits', summarised(classifier));
   if (sentenceEmbedding && !generated)
-    tensors.set('sentence_embedding', summarised(sentenceEmbedding));
+    tensors.set('sentence_embedding', summarised(sentenceEmbedding, batch.unpooledTokens));
   if (shape.attention.threePass) {
     const { shape: axes, data } = stackAttentions(shape, batch, all('attentions'));
     tensors.set('attentions', {

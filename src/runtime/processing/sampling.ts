@@ -12,8 +12,9 @@ export interface Sampling {
 export function chooseToken(logits: Float32Array, sampling: Sampling, chance: number): number {
   const { topP = 1, temperature = sampling.topP === undefined ? 0 : 1 } = sampling;
   const likeliest = largestAt(logits);
-  if (temperature === 0) return likeliest;
   const top = logits[likeliest];
+  // A checkpoint's rules can ban every token, which leaves nothing to draw from.
+  if (temperature === 0 || !Number.isFinite(top)) return likeliest;
 
   const weights = Float64Array.from(logits, (logit) => Math.exp((logit - top) / temperature));
   const order = [...weights.keys()].sort((a, b) => weights[b] - weights[a]);

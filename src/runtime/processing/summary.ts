@@ -30,25 +30,33 @@ function normalise(vector: Float32Array): Float32Array {
 
 function operationOf(step: VectorStep): RowOperation {
   if (step.kind === 'normalise') return normalise;
+  if (step.kind === 'truncate') return (vector) => vector.slice(0, step.width);
   const dense = affine(step.linear);
   return (vector) => dense(vector).map(ACTIVATIONS[step.activation]);
 }
 
 export function summaryWidth({ poolings, steps }: Summary, dim: number): number {
-  return steps.findLast((step) => step.kind === 'dense')?.linear.outputs ?? poolings.length * dim;
+  const last = steps.findLast((step) => step.kind !== 'normalise');
+  if (!last) return poolings.length * dim;
+  return last.kind === 'dense' ? last.linear.outputs : last.width;
 }
 
-/** The weights are read once, for all the sequences that the result is given. */
-export function summariser(summary: Summary, dim: number) {
+/**
+ * The weights are read once, for all the sequences that the result is given.
+ * The first `unpooled` tokens of each are left out.
+ */
+export function summariser(summary: Summary, dim: number, unpooled = 0) {
   const operations = summary.steps.map(operationOf);
   return (hidden: Float32Array, keep: Uint8Array): Float32Array => {
-    const positions = [...keep.keys()].filter((position) => keep[position]);
+    const positions = [...keep.keys()].filter((position) => keep[position]).slice(unpooled);
     if (positions.length === 0) return new Float32Array(summaryWidth(summary, dim));
     const channels = Array.from({ length: dim }, (_, channel) =>
       positions.map((position) => hidden[position * dim + channel]),
     );
+    // Left padding adds nothing to a token's weight.
+    const places = positions.map((position) => position - keep.indexOf(1));
     const pooled: Float32Array = Float32Array.from(
-      summary.poolings.flatMap((mode) => channels.map((values) => POOLS[mode](values, positions))),
+      summary.poolings.flatMap((mode) => channels.map((values) => POOLS[mode](values, places))),
     );
     return operations.reduce((vector, operation) => operation(vector), pooled);
   };

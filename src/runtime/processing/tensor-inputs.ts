@@ -1,6 +1,6 @@
 /** Makes the sequences of a workload from the tensors of an input file. */
 
-import type { ImageEmbedding, TextEmbedding, Workload } from '../../frontend/workload.js';
+import type { ImageEmbedding, Table, TextEmbedding, Workload } from '../../frontend/workload.js';
 import {
   allKept,
   mostKeys,
@@ -10,20 +10,21 @@ import {
 } from '../../ir/network.js';
 import { InputError } from '../../support/errors.js';
 import { type StoredTensors, showShape, swapAxes } from '../../support/files/tensor.js';
-import { LIMITS } from '../../support/limits.js';
-import { checkBatchSize } from './batch-size.js';
+import { NAMELESS } from '../../support/files/tensor-files.js';
+import { checkBatchSize, longerRemedy } from './batch-size.js';
 import { embedImage, embedTokens, type Tokens } from './embed.js';
 import { checkValues, type Input, InputFile, MASK } from './input-file.js';
-import type { Batch } from './inputs.js';
+import type { Batch, Lengths, ReadInput } from './inputs.js';
 
 const TOKEN_TYPES = 'token_type_ids';
 const POSITIONS = 'position_ids';
-const FINITE = 'use finite float32 values, or mask that token';
+const QUERY_MASK = 'query_mask';
+const FINITE = 'use finite float32 values';
 
 /** The one that is always required comes first. */
 export const INPUT_NAMES = {
   hidden: ['hidden_states', MASK],
-  core: ['q', 'k', 'v', MASK],
+  core: ['q', 'k', 'v', MASK, QUERY_MASK],
   text: ['input_ids', MASK, TOKEN_TYPES, POSITIONS],
   image: ['pixel_values'],
 } as const;
@@ -34,14 +35,12 @@ function checkLength(
   { subject, shape: [batch] }: Input,
   length: number,
   key: 'tokens' | 'keys',
-  shape: Shape,
+  workload: Workload,
 ): void {
+  const { shape } = workload.network;
   const most = key === 'keys' ? mostKeys(shape) : shape.tokens;
   if (length > most) {
-    const raise = length <= LIMITS.tokens ? `, or raise model.${key} to ${length}` : '';
-    throw new InputError(
-      `${subject} has ${length} ${key}, but model.${key} is ${most}; shorten it${raise}`,
-    );
+    throw new InputError(`${subject} has ${length} ${key}, ${longerRemedy(workload, key, length)}`);
   }
   checkBatchSize(
     subject,
@@ -51,11 +50,17 @@ function checkLength(
   );
 }
 
-function readMask(file: InputFile, main: Input, tokens: number): Uint8Array {
-  const mask = file.beside(main, MASK, tokens);
+function readMask(file: InputFile, main: Input, tokens: number, name = MASK): Uint8Array {
+  const mask = file.beside(main, name, tokens);
   if (!mask) return allKept(main.shape[0] * tokens);
-  checkValues(mask, isBit, 'use 1 to keep a token and 0 to mask it');
-  return Uint8Array.from(mask.data);
+  const sense = 'use 1 to keep a token and 0 to mask it';
+  const additive = `save ${name} == 0 in place of a mask that is added to the scores`;
+  checkValues(mask, (value) => !(value < 0), `${sense}: ${additive}`);
+  checkValues(mask, isBit, sense);
+  if (mask.data.includes(1)) return Uint8Array.from(mask.data);
+  throw new InputError(
+    `${mask.subject} is all 0, which hides every token; ${sense}, or ${additive}`,
+  );
 }
 
 function splitBatch<Values extends Float32Array | Uint8Array>(
@@ -69,26 +74,28 @@ function splitBatch<Values extends Float32Array | Uint8Array>(
   );
 }
 
-function hiddenSequences(file: InputFile, shape: Shape): Sequence[] {
+function hiddenSequences(file: InputFile, workload: Workload): Sequence[] {
+  const { shape } = workload.network;
   const states = file.required(INPUT_NAMES.hidden[0], ['tokens', shape.dim]);
   const [batch, tokens] = states.shape;
-  checkLength(states, tokens, 'tokens', shape);
+  checkLength(states, tokens, 'tokens', workload);
   const mask = readMask(file, states, tokens);
-  checkValues(states, Number.isFinite, FINITE, (index) => !mask[Math.floor(index / shape.dim)]);
+  const isMasked = (index: number): boolean => !mask[Math.floor(index / shape.dim)];
+  checkValues(states, Number.isFinite, `${FINITE}, or mask that token`, isMasked);
   const keeps = splitBatch(mask, batch);
   return splitBatch(states.data, batch).map((hidden, i) => ({ hidden, keep: keeps[i] }));
 }
 
-/** The mask is of the keys, and of the queries too where there are as many. */
-function coreSequences(file: InputFile, shape: Shape): Sequence[] {
+function coreSequences(file: InputFile, workload: Workload): Sequence[] {
+  const { shape } = workload.network;
   const { heads, kvHeads, headDim } = shape;
   const q = file.required('q', [heads, 'tokens', headDim]);
   const k = file.alike(file.required('k', [kvHeads, 'keys', headDim]), q);
   const [[batch, , tokens], [, , keys]] = [q.shape, k.shape];
-  checkLength(q, tokens, 'tokens', shape);
-  checkLength(k, keys, 'keys', shape);
+  checkLength(q, tokens, 'tokens', workload);
+  checkLength(k, keys, 'keys', workload);
   const keyMask = readMask(file, k, keys);
-  const queryMask = tokens === keys ? keyMask : allKept(batch * tokens);
+  const queryMask = readMask(file, q, tokens, QUERY_MASK);
 
   function rowsOf(input: Input, mask: Uint8Array): Float32Array[] {
     const [, count, length] = input.shape;
@@ -97,7 +104,7 @@ function coreSequences(file: InputFile, shape: Shape): Sequence[] {
     checkValues(
       input,
       Number.isFinite,
-      FINITE,
+      `${FINITE}, or mask that token in ${mask === keyMask ? MASK : QUERY_MASK}`,
       (index) => !mask[tokenOf(Math.floor(index / headDim))],
     );
     return splitBatch(swapAxes(input, 1).data, batch);
@@ -114,17 +121,21 @@ function coreSequences(file: InputFile, shape: Shape): Sequence[] {
   return queries.map((hidden, i) => ({
     hidden,
     keep: keeps[i],
-    keyKeep: keyKeeps[i],
+    // With no queries nothing runs, and masked keys then get the gradients that they should: zeros.
+    keyKeep: keeps[i].includes(1) ? keyKeeps[i] : new Uint8Array(keys),
     keys: keyRows[i],
     values: values[i],
     outputGradient: gradients[i],
   }));
 }
 
-function readPrompts(file: InputFile, shape: Shape, embedding: TextEmbedding): Tokens[] {
+const typeTable = ({ tokenTypes, typesAreWords, words }: TextEmbedding): Table | undefined =>
+  typesAreWords ? words : tokenTypes;
+
+function readPrompts(file: InputFile, workload: Workload, embedding: TextEmbedding): Tokens[] {
   const ids = file.required(INPUT_NAMES.text[0], ['tokens']);
   const [batch, tokens] = ids.shape;
-  checkLength(ids, tokens, 'tokens', shape);
+  checkLength(ids, tokens, 'tokens', workload);
   const mask = readMask(file, ids, tokens);
   const entriesOf = (input: Input | undefined, entries: number): Float32Array[] => {
     if (!input) return [];
@@ -134,7 +145,7 @@ function readPrompts(file: InputFile, shape: Shape, embedding: TextEmbedding): T
     return splitBatch(input.data, batch);
   };
   const words = entriesOf(ids, embedding.words.entries);
-  const { tokenTypes } = embedding;
+  const tokenTypes = typeTable(embedding);
   const types = tokenTypes ? entriesOf(file.beside(ids, TOKEN_TYPES), tokenTypes.entries) : [];
   const positions = entriesOf(file.beside(ids, POSITIONS), embedding.mostPositions);
   return splitBatch(mask, batch).map((keep, i) => ({
@@ -149,7 +160,7 @@ function imageSequences(file: InputFile, shape: Shape, embedding: ImageEmbedding
   const { channels, height, width } = embedding.geometry;
   const pixels = file.required(INPUT_NAMES.image[0], [channels, height, width]);
   checkBatchSize(pixels.subject, shape.dim, pixels.shape[0], shape.tokens);
-  checkValues(pixels, Number.isFinite, 'use finite float32 values');
+  checkValues(pixels, Number.isFinite, FINITE);
   return splitBatch(pixels.data, pixels.shape[0]).map((one) => embedImage(embedding, shape, one));
 }
 
@@ -191,29 +202,48 @@ function readLayout(
   };
 }
 
-function sequencesOf(
-  file: InputFile,
-  { network: { shape }, embedding }: Workload,
-): Omit<Batch, 'warnings'> {
+function sequencesOf(file: InputFile, workload: Workload): Omit<Batch, 'warnings'> {
+  const {
+    network: { shape },
+    embedding,
+  } = workload;
   if (embedding.kind === 'image') return { sequences: imageSequences(file, shape, embedding) };
   if (embedding.kind !== 'text')
-    return { sequences: (shape.core ? coreSequences : hiddenSequences)(file, shape) };
-  const prompts = readPrompts(file, shape, embedding);
+    return { sequences: (shape.core ? coreSequences : hiddenSequences)(file, workload) };
+  const prompts = readPrompts(file, workload, embedding);
   return { prompts, sequences: prompts.map((prompt) => embedTokens(embedding, shape, prompt)) };
 }
 
-/** `subject` is what messages call the tensors. */
-export function readTensorInputs(
-  workload: Workload,
-  subject: string,
-  tensors: StoredTensors,
-): Batch {
-  const file = new InputFile(subject, tensors);
+function batchOf(file: InputFile, workload: Workload): Batch {
+  const { embedding, network } = workload;
   const { sequences, prompts } = sequencesOf(file, workload);
-  const layout = readLayout(file, workload.network.shape, sequences[0]);
+  const layout = readLayout(file, network.shape, sequences[0]);
+  // Tokenizers give token types to models that, in transformers too, have no use for them.
+  const idle = embedding.kind === 'text' && !typeTable(embedding) ? [TOKEN_TYPES] : [];
+  const known = INPUT_NAMES[embedding.kind].filter((name) => !idle.includes(name));
   return {
     sequences: sequences.map((sequence) => ({ ...sequence, layout })),
     prompts,
-    warnings: file.leftovers(INPUT_NAMES[workload.embedding.kind]),
+    warnings: file.leftovers(known, idle),
   };
 }
+
+/** From the shapes alone. One that is wrong is refused later, with its cause. */
+function lengthsOf({ embedding: { kind } }: Workload, tensors: StoredTensors): Lengths | undefined {
+  if (kind === 'image') return undefined;
+  const main = tensors.get(INPUT_NAMES[kind][0]) ?? tensors.get(NAMELESS);
+  return {
+    tokens: main?.shape.at(kind === 'text' ? -1 : -2) ?? 0,
+    keys: kind === 'core' ? tensors.get('k')?.shape.at(-2) : undefined,
+  };
+}
+
+/** `subject` is what messages call the tensors. */
+export const readTensorInputs = (
+  workload: Workload,
+  subject: string,
+  tensors: StoredTensors,
+): ReadInput => ({
+  lengths: lengthsOf(workload, tensors),
+  batchFor: (sized) => batchOf(new InputFile(subject, tensors), sized),
+});

@@ -1,97 +1,133 @@
-/** Text to token ids, with the checkpoint's own tokenizer. */
-import { Tokenizer } from '@huggingface/tokenizers';
-import { z } from 'zod';
+/** Text to token ids and back, with the library that transformers uses. */
+import type { Tokenizer } from 'tokenizers';
 import type { Repository } from '../../frontend/repository.js';
+import {
+  mostTokensOf,
+  type TextEmbedding,
+  type TextLimit,
+  type Workload,
+} from '../../frontend/workload.js';
 import { InputError } from '../../support/errors.js';
-import { readJson } from '../../support/files/json.js';
-import { wordPieceDefinition } from './word-piece.js';
+import { readTokenizerFiles, type TokenizerFiles } from './tokenizer-files.js';
+
+/** What a tokenizer.json leaves unsaid. A prompt to continue is neither prefixed nor cut. */
+export interface TextRules {
+  /** Goes before each text, or before the first of a pair. */
+  readonly prompt: string;
+  /** How many of a text's first tokens `sentence_embedding` leaves out. */
+  readonly unpooledTokens: number;
+  /** A longer text is cut to this. Where there is none, it is refused. */
+  readonly cutAt?: TextLimit;
+  /** The end at which a text loses tokens. Of a pair, the longer text loses them first. */
+  readonly cutSide: 'left' | 'right';
+  /** Whether the model is given the tokenizer's token types. */
+  readonly givesTypes: boolean;
+}
 
 export interface Tokenized {
   readonly ids: readonly number[];
-  /** How many tokens the text had before it was cut to fit. */
+  readonly types: readonly number[];
+  /** How many tokens there were before any cut. */
   readonly fullLength: number;
 }
 
-/** The library's own declarations do not resolve under Node's rules for ES modules. */
-interface Encoder {
-  encode(text: string, options?: { add_special_tokens: boolean }): { ids: number[] };
-  decode(ids: readonly number[], options: { clean_up_tokenization_spaces: boolean }): string;
+export interface EncodeOptions {
+  readonly pair?: string;
+  readonly cutAt?: TextLimit;
+  /** False for a text that has its special tokens already, as a chat template's has. */
+  readonly framed?: boolean;
 }
 
-export type Tokenize = (text: string, mostTokens: number) => Tokenized;
+export interface TextEncoder extends Pick<TokenizerFiles, 'definition' | 'named' | 'chatTemplate'> {
+  readonly rules: TextRules;
+  /** One call at a time. */
+  encode(text: string, options?: EncodeOptions): Promise<Tokenized>;
+}
+
 export type Detokenize = (ids: readonly number[]) => string;
 
-async function readDefinition(files: Repository): Promise<object> {
-  const whole = await files.find('tokenizer.json');
-  if (whole) return readJson(whole, z.looseObject({}));
-  const vocabulary = await files.find('vocab.txt');
-  if (vocabulary) return wordPieceDefinition(files, vocabulary);
-  throw files.lacks(
-    'tokenizer.json or vocab.txt',
-    'set model.tokenizer to a folder or hub id that has one, or pass input_ids with --input',
+const unusable = ({ subject }: Repository, error: unknown): InputError =>
+  new InputError(
+    `The tokenizer of ${subject} cannot be used (${(error as Error).message}); ` +
+      'save it again with save_pretrained, or pass input_ids with --input',
   );
-}
 
-/** sentence-transformers can lower the case itself, ahead of a tokenizer that does not. */
-async function lowersCase(files: Repository): Promise<boolean> {
-  const path = await files.find('sentence_bert_config.json');
-  const schema = z.object({ do_lower_case: z.boolean().default(false) });
-  return path !== undefined && readJson(path, schema).do_lower_case;
-}
-
-/** For Hugging Face's own `tokenizers` package. */
-export interface PortableTokenizer {
-  /** The text of a tokenizer.json that neither pads nor cuts. */
-  readonly definition: string;
-  readonly lowerCase: boolean;
-}
-
-export async function portableTokenizer(files: Repository): Promise<PortableTokenizer> {
-  const definition = { ...(await readDefinition(files)), padding: null, truncation: null };
-  return { definition: JSON.stringify(definition), lowerCase: await lowersCase(files) };
-}
-
-function build(definition: object, subject: string): Encoder {
+async function build(files: Repository, definition: string): Promise<Tokenizer> {
+  // Native code, which a command that is given no text does without.
+  const { Tokenizer } = await import('tokenizers');
   try {
-    return new Tokenizer(definition, {});
+    return Tokenizer.fromString(definition);
   } catch (error) {
-    throw new InputError(
-      `The tokenizer of ${subject} cannot be used (${(error as Error).message}); ` +
-        'save it again with save_pretrained, or pass input_ids with --input',
-    );
+    throw unusable(files, error);
   }
 }
+
+const BYTE = /^<0x[0-9A-F]{2}>$/;
+const FIRST_BYTE = /^<0x[0-7C-F][0-9A-F]>$/;
 
 /** Undefined if the checkpoint has no tokenizer, as one that is given only token ids may not. */
 export async function loadDetokenizer(files: Repository): Promise<Detokenize | undefined> {
   if (!(await files.find('tokenizer.json'))) return undefined;
-  const tokenizer = build(await readDefinition(files), files.subject);
-  return (ids) =>
-    ids.length > 0 ? tokenizer.decode(ids, { clean_up_tokenization_spaces: false }) : '';
+  const tokenizer = await build(files, (await readTokenizerFiles(files)).definition);
+  // The tokenizer's own `decode` is asynchronous, and tokens are generated in a plain loop.
+  const decoder = tokenizer.getDecoder();
+  return (ids) => {
+    const tokens = ids.flatMap((id) => tokenizer.idToToken(id) ?? []);
+    if (!decoder || tokens.length === 0) return tokens.join(' ');
+    // One unfinished character would spoil a whole run of byte tokens, so each gets its own run.
+    const startsRun = (at: number): boolean =>
+      BYTE.test(tokens[at - 1]) && FIRST_BYTE.test(tokens[at]);
+    return decoder.decode(tokens.flatMap((token, at) => (startsRun(at) ? ['', token] : token)));
+  };
 }
 
-/** A text that a chat template made has its special tokens already, and is not `framed` again. */
-export async function loadTokenizer(files: Repository, framed = true): Promise<Tokenize> {
-  const tokenizer = build(await readDefinition(files), files.subject);
-  const lower = await lowersCase(files);
+function cutOf(workload: Workload, { mostTokens }: TokenizerFiles): TextLimit | undefined {
+  // What a language model predicts depends most on the end of its text.
+  if (workload.network.shape.language && !workload.sentenceEmbedding) return undefined;
+  const limit = workload.text?.limit ?? { tokens: mostTokens, source: 'model_max_length' };
+  const positions = mostTokensOf(workload.embedding as TextEmbedding);
+  return limit.tokens <= positions ? limit : { tokens: positions, source: "the model's positions" };
+}
 
-  // The special tokens around one word show how many open a text and how many close it.
-  const frame = tokenizer.encode('').ids;
-  const framedWord = tokenizer.encode('a').ids;
-  const closing = frame.length - framedWord.findIndex((id, at) => id !== frame[at]);
+export async function loadTextEncoder(workload: Workload): Promise<TextEncoder> {
+  const { tokenizerFiles: files } = workload.embedding as TextEmbedding;
+  const { prompt = '', promptIsUnpooled, lowerCase } = workload.text ?? {};
+  const read = await readTokenizerFiles(files, lowerCase);
+  const { definition, named, chatTemplate, special, cutSide, givesTypes } = read;
+  const tokenizer = await build(files, definition);
 
-  return (text, mostTokens) => {
-    const { ids } = tokenizer.encode(lower ? text.toLowerCase() : text, {
-      add_special_tokens: framed,
-    });
-    if (ids.length <= mostTokens) return { ids, fullLength: ids.length };
-    if (mostTokens <= frame.length) {
-      throw new InputError(
-        `model.tokens: ${mostTokens} leaves no room for text beside the special tokens; ` +
-          `use at least ${frame.length + 1}`,
-      );
+  async function encode(text: string, options: EncodeOptions = {}): Promise<Tokenized> {
+    const { pair, cutAt, framed: addSpecialTokens = true } = options;
+    const run = () =>
+      tokenizer.encode(text, pair, { addSpecialTokens }).catch((error) => {
+        throw unusable(files, error);
+      });
+    tokenizer.disableTruncation();
+    let encoding = await run();
+    const fullLength = encoding.getLength();
+    if (cutAt && fullLength > cutAt.tokens) {
+      const frame = encoding.getSpecialTokensMask().filter(Boolean).length;
+      const least = frame + (pair === undefined ? 1 : 2);
+      if (cutAt.tokens < least) {
+        throw new InputError(
+          `${cutAt.source}: ${cutAt.tokens} leaves no room for text beside the special tokens; ` +
+            `use at least ${least}`,
+        );
+      }
+      tokenizer.setTruncation(cutAt.tokens, { direction: cutSide });
+      encoding = await run();
     }
-    const cut = ids.toSpliced(mostTokens - closing, ids.length - mostTokens);
-    return { ids: cut, fullLength: ids.length };
-  };
+    return { ids: encoding.getIds(), types: encoding.getTypeIds(), fullLength };
+  }
+
+  /** As sentence-transformers counts them: the opening special token too, but no closing one. */
+  async function promptTokens(): Promise<number> {
+    const { ids } = await encode(prompt);
+    const isClosed = special.some((token) => tokenizer.tokenToId(token) === ids.at(-1));
+    return ids.length - Number(isClosed);
+  }
+
+  const unpooledTokens = prompt && promptIsUnpooled ? await promptTokens() : 0;
+  const rules = { prompt, unpooledTokens, cutAt: cutOf(workload, read), cutSide, givesTypes };
+  return { definition, named, chatTemplate, rules, encode };
 }

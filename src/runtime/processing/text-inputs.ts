@@ -1,0 +1,165 @@
+/** From the user's texts, or pairs of texts, to tokens. */
+
+import type { TextEmbedding, Workload } from '../../frontend/workload.js';
+import { allKept } from '../../ir/network.js';
+import { InputError } from '../../support/errors.js';
+import { readUserText } from '../../support/files/text.js';
+import { LIMITS } from '../../support/limits.js';
+import { plural, some } from '../../support/wording.js';
+import { checkBatchSize, longerRemedy } from './batch-size.js';
+import { loadChatTemplate } from './chat.js';
+import { embedTokens, type Tokens } from './embed.js';
+import type { ReadInput } from './inputs.js';
+import { loadTextEncoder, type Tokenized } from './tokenizer.js';
+
+/** Texts, or a file with one on each line. */
+export type TextSource = readonly string[] | { readonly path: string; readonly encoding?: string };
+
+export interface TextRequest {
+  readonly kind: 'texts';
+  readonly texts: TextSource;
+  /** The second text of each pair. */
+  readonly pairs?: TextSource;
+  readonly chat?: boolean;
+}
+
+interface Texts {
+  /** The flag or the file, for messages. */
+  readonly subject: string;
+  readonly texts: readonly string[];
+  /** Of a file: whether each line has a text, up to the last that does. */
+  readonly filled?: readonly boolean[];
+}
+
+export const textFlag = (source: TextSource, flag = '--text'): string =>
+  'path' in source ? `${flag}-file` : flag;
+
+function readTexts(source: TextSource, flag: string): Texts {
+  if (!('path' in source)) return { subject: flag, texts: source };
+  const { path, encoding } = source;
+  const lines = readUserText(path, encoding)
+    .replace(/\n$/, '')
+    .split('\n', LIMITS.sequences + 1);
+  if (lines.length > LIMITS.sequences) {
+    throw new InputError(
+      `${path} has over ${LIMITS.sequences} lines, which is the limit; split it`,
+    );
+  }
+  const filled = lines.map((line) => line.trim() !== '');
+  const texts = lines.filter((_, at) => filled[at]);
+  if (texts.length === 0) throw new InputError(`${path} has no text; put one text on each line`);
+  return { subject: path, texts, filled: filled.slice(0, filled.lastIndexOf(true) + 1) };
+}
+
+function checkPairing(first: Texts, second: Texts): void {
+  // Files of one length are meant to be read side by side, so skipping a line would mismatch them.
+  const sideBySide = first.filled?.length === second.filled?.length;
+  const odd = sideBySide && first.filled?.findIndex((has, at) => has !== second.filled?.[at]);
+  if (typeof odd === 'number' && odd >= 0) {
+    throw new InputError(
+      `Line ${odd + 1} is empty in only one of ${first.subject} and ${second.subject}; ` +
+        'give each pair both of its texts',
+    );
+  }
+  if (first.texts.length === second.texts.length) return;
+  throw new InputError(
+    `${first.subject} has ${plural(first.texts.length, 'text')}, but ${second.subject} has ` +
+      `${second.texts.length}; give each pair both of its texts, repeating any that is shared`,
+  );
+}
+
+/** Only empty lines ahead of a text put output rows out of step with line numbers. */
+function skippedLines({ subject, texts, filled }: Texts): string[] {
+  const skipped = (filled?.length ?? 0) - texts.length;
+  return skipped > 0 ? [`${subject}: no output row for ${plural(skipped, 'empty line')}`] : [];
+}
+
+function checkIds({ words, tokenTypes }: TextEmbedding, tokens: Tokens, text: string): void {
+  const stray = (values: ArrayLike<number> = [], entries = Number.POSITIVE_INFINITY) =>
+    Array.from(values).find((value) => value >= entries);
+  const id = stray(tokens.ids, words.entries);
+  if (id !== undefined) {
+    throw new InputError(
+      `${text} has the token id ${id}, but the model has only ` +
+        `${words.entries}; set model.tokenizer to the one it was trained with`,
+    );
+  }
+  if (stray(tokens.types, tokenTypes?.entries) !== undefined) {
+    throw new InputError(`${text} needs a second token type, and the model has one; give no pairs`);
+  }
+  if (tokens.ids.length === 0) throw new InputError(`${text} has no tokens; give it at least one`);
+}
+
+const indexOfLargest = (sizes: readonly number[]): number =>
+  sizes.reduce((best, size, index) => (size > sizes[best] ? index : best), 0);
+
+/** With `continues`, the texts are prompts to generate from. */
+export async function readTextInputs(
+  workload: Workload,
+  request: TextRequest,
+  continues: boolean,
+): Promise<ReadInput> {
+  const embedding = workload.embedding as TextEmbedding;
+  const first = readTexts(request.texts, '--text');
+  const second = request.pairs && readTexts(request.pairs, '--text-pair');
+  if (second) checkPairing(first, second);
+  const { texts } = first;
+  const noun = second ? 'pair' : 'text';
+  const nameOf = (index: number): string => `${second ? 'Pair' : 'Text'} ${index + 1}`;
+
+  const sizes = texts.map((text, index) => text.length + (second?.texts[index].length ?? 0));
+  const wordiest = indexOfLargest(sizes);
+  if (sizes[wordiest] > LIMITS.textCharacters) {
+    throw new InputError(
+      `${nameOf(wordiest)} has ${sizes[wordiest]} characters, and the limit is ` +
+        `${LIMITS.textCharacters}; split it`,
+    );
+  }
+  const encoder = await loadTextEncoder(workload);
+  const plain = { prompt: '', unpooledTokens: 0, cutAt: undefined };
+  const { prompt, unpooledTokens, cutAt } = continues || request.chat ? plain : encoder.rules;
+  const frame = request.chat
+    ? await loadChatTemplate(embedding.tokenizerFiles, encoder)
+    : (text: string) => prompt + text;
+
+  // The text that is likeliest to make the batch too large goes first.
+  const tokenized = new Array<Tokenized>(texts.length);
+  for (const index of new Set([wordiest, ...texts.keys()])) {
+    const options = { pair: second?.texts[index], cutAt, framed: !request.chat };
+    tokenized[index] = await encoder.encode(frame(texts[index]), options);
+    const { length } = tokenized[index].ids;
+    checkBatchSize(textFlag(request.texts), workload.network.shape.dim, texts.length, length);
+  }
+  const takesTypes = encoder.rules.givesTypes && embedding.tokenTypes;
+  const prompts = tokenized.map(({ ids, types }) => ({
+    ids,
+    types: takesTypes ? types : undefined,
+    keep: allKept(ids.length),
+  }));
+  for (const [index, tokens] of prompts.entries()) checkIds(embedding, tokens, nameOf(index));
+
+  const cut = tokenized.flatMap(({ ids, fullLength }, index) =>
+    fullLength > ids.length ? `${noun} ${index + 1} has ${fullLength}` : [],
+  );
+  const warnings = skippedLines(first);
+  if (cutAt && cut.length > 0) {
+    warnings.push(
+      `Cut ${plural(cut.length, noun)} to ${cutAt.source}, ${cutAt.tokens}: ${some(cut)}`,
+    );
+  }
+  const longest = indexOfLargest(prompts.map(({ ids }) => ids.length));
+  const { length: tokens } = prompts[longest].ids;
+  return {
+    lengths: { tokens },
+    batchFor(sized) {
+      const { shape } = sized.network;
+      if (tokens > shape.tokens) {
+        throw new InputError(
+          `${nameOf(longest)} has ${tokens} tokens, ${longerRemedy(sized, 'tokens', tokens)}`,
+        );
+      }
+      const sequences = prompts.map((one) => embedTokens(embedding, shape, one));
+      return { sequences, prompts, unpooledTokens, warnings };
+    },
+  };
+}
