@@ -128,7 +128,7 @@ module demo_attend_planner (
       FetchList: list_address_q <= list_address_q + 1'b1;
       AwaitList: {list_q, empty_list_q} <= {entry, entry.spans == '0};
       FetchSpans: begin
-        blocks_left_q <= attend.head_blocks;
+        blocks_left_q <= 16'(attend.head_blocks);
         ends_group_q  <= group_left_q == 16'd1;
       end
       AwaitSpan: {span_q, last_span_q} <= {record_i[demo_pkg::SpanBits-1:0], last_record_i};

@@ -71,7 +71,6 @@ module demo_controller #(
 
   // Commands into plans
 
-  demo_setup_t setup;
   demo_tile_t tile;
   demo_command_t command;
   demo_list_t wanted;
@@ -82,8 +81,9 @@ module demo_controller #(
   logic command_valid, attends_q, attend_done, attend_plan_valid, plan_valid_q, walker_idle;
   logic fetch, record_valid, record_ready, last_record, stored_q, drained_q;
   logic bad_command, bad_tile, bad_span, wrong_hardware, fetch_error, fault_q, finished, stalled;
+  logic norms_full, takes_pipeline;
 
-  assign work_lines_o = setup.work_lines;
+  assign takes_pipeline = command_valid && !attends_q && !plan_valid_q && !norms_full;
 
   always_ff @(posedge clk_i) begin
     attends_q <= command[demo_pkg::OpcodeBits-1:0] == demo_pkg::OpcodeAttend;
@@ -100,11 +100,11 @@ module demo_controller #(
     .bad_tile_o      (bad_tile),
     .wrong_hardware_o(wrong_hardware),
     .read_error_o    (fetch_error),
-    .setup_o         (setup),
+    .work_lines_o,
     .tile_o          (tile),
     .ends_square_o   (ends_square),
     .command_valid_o (command_valid),
-    .command_done_i  (attends_q ? attend_done : !plan_valid_q),
+    .command_done_i  (attends_q ? attend_done : takes_pipeline),
     .command_o       (command),
     .fetch_i         (fetch),
     .wanted_i        (wanted),
@@ -147,7 +147,7 @@ module demo_controller #(
     end
     if (rst_i) plan_valid_q <= 1'b0;
     else if (plan_valid_q) plan_valid_q <= !walker_idle;
-    else plan_valid_q <= attend_plan_valid || (command_valid && !attends_q);
+    else plan_valid_q <= attend_plan_valid || takes_pipeline;
   end
 
   // Plans into passes and beats
@@ -237,7 +237,7 @@ module demo_controller #(
 
   assign beat_tag = beat_o.tag;
   assign pass_tag = pass_o.tag;
-  assign unused   = ^{beat_tag, pass_tag, setup, moments_i};
+  assign unused   = ^{beat_tag, pass_tag, moments_i};
 
   demo_delay #(.Width(demo_pkg::BankBits), .Depth(4)) u_bank (
     .clk_i, .data_i(pass_o.bank), .data_o(bank)
@@ -249,7 +249,9 @@ module demo_controller #(
     demo_norm u_norm (
       .clk_i,
       .rst_i,
-      .setup_i  (setup),
+      .planned_i(takes_pipeline),
+      .command_i(command[demo_pkg::PipelineBits-1:0]),
+      .full_o   (norms_full),
       .restart_i(job_o.restart),
       .finish_i (job_o.ends_command),
       .moments_i,
@@ -258,8 +260,9 @@ module demo_controller #(
       .norm_o
     );
   end else begin : g_no_norm
-    assign norm_done = 1'b0;
-    assign norm_o    = '0;
+    assign norms_full = 1'b0;
+    assign norm_done  = 1'b0;
+    assign norm_o     = '0;
   end
 
   demo_watchdog #(.PatienceBits(PatienceBits)) u_watchdog (

@@ -36,13 +36,14 @@ module demo_lanes (
   localparam logic [ShiftBits-1:0] TopShift =
       ShiftBits'(WideBits - 8 - demo_pkg::FractionBits);
 
-  logic normalise, activate, exponentiate, feature, adds_q, multiplies_q, rotates_q, unused;
+  logic normalise, biased, feature, adds_q, multiplies_q, rotates_q, unused;
+  logic [2:0] activation;
   demo_wide_t row_offset;
 
   assign normalise    = demo_pkg::HasNorm && job_i.normalise;
-  assign activate     = demo_pkg::HasNorm && job_i.activate;
+  assign activation   = demo_pkg::HasActivation ? job_i.activation : '0;
   assign feature      = demo_pkg::HasLogFeatures && job_i.feature;
-  assign exponentiate = job_i.softmax || (demo_pkg::HasProbabilities && job_i.exp);
+  assign biased       = demo_pkg::HasRotatedBias && job_i.rotated_bias;
   assign row_offset   = normalise ? norm_i.offset : row_value_i;
   assign unused       = ^{job_i, gains_i, exponents_i, exponent_i, multiplies_q};
 
@@ -111,8 +112,7 @@ module demo_lanes (
     demo_vector_lane u_lane (
       .clk_i,
       .normalise_i   (normalise),
-      .activate_i    (activate),
-      .exponentiate_i(exponentiate),
+      .activation_i  (activation),
       .rotate_i      (rotates_q),
       .feature_i     (feature),
       .result_i      (job_i.from_results ? result_i[i*WideBits+:WideBits] : WideBits'(0)),
@@ -121,6 +121,7 @@ module demo_lanes (
       .factor_i      (lane_factor_q),
       .gamma_i       (gains_i[i*WideBits+:PackedBits]),
       .beta_i        (addend),
+      .rotated_bias_i(biased ? gains_i[i*WideBits+:WideBits] : WideBits'(0)),
       .partner_i     (sources_o[(i^1)*WideBits+:WideBits]),
       .sine_i        (sine),
       .source_o      (sources_o[i*WideBits+:WideBits]),

@@ -12,21 +12,36 @@ package demo_pkg;
   localparam bit Pack      = 1'b0;  // two products in each multiplier
   localparam int TokenTile = 32;
   localparam int BusBytes  = 64;
-  localparam logic [31:0] Signature = 32'h13b72506;
+
+  // A program runs if it has this version and signature, and needs no more than there is here
+  localparam logic [7:0]  IsaVersion = 8'd2;
+  localparam logic [31:0] Signature  = 32'hdec4d5ba;
+  localparam logic [31:0] Features   = 32'h00000002;
+  localparam int MostBlockColumns     = 14;  // Columns of block buffer
+  localparam int MostWideColumns      = 2;   // Columns of wide buffer
+  localparam int MostAccumulatorSlots = 3;   // Sums for each token
+  localparam int MostMaxDepth         = 8;   // Blocks in one sum
+  localparam int MostNormWidth        = 0;   // Values in a normalised row
 
   // Hardware that is there only if the model needs it
-  localparam bit HasNorm          = 1'b0;  // LayerNorm and RMSNorm, and the feed-forward layer's activation
+  localparam bit HasNorm          = 1'b0;  // LayerNorm and RMSNorm
   localparam bit HasPeaks         = 1'b1;  // one exponent for a head of several blocks
   localparam bit HasMasks         = 1'b0;  // causal, window and sparse masks
   localparam bit HasFactors       = 1'b0;  // products of two tensors, lane by lane
   localparam bit HasRotation      = 1'b0;  // rotary position embeddings
+  localparam bit HasRotatedBias   = 1'b0;  // a bias after a rotation
+  localparam bit HasHadamard      = 1'b0;  // a Hadamard transform before rounding
   localparam bit HasProbabilities = 1'b0;  // probabilities from a known row sum
   localparam bit HasLogFeatures   = 1'b0;  // linear attention
   localparam bit HasMix           = 1'b0;  // low-rank attention
   localparam bit HasRowTotals     = 1'b0;  // the sum of a row, for the backward pass
+  localparam bit HasRelu          = 1'b0;  // the activation relu
+  localparam bit HasGelu          = 1'b0;  // the activation gelu
+  localparam bit HasGeluTanh      = 1'b0;  // the activation gelu-tanh
+  localparam bit HasSilu          = 1'b0;  // the activation silu
   localparam bit HasLogSums    = HasProbabilities || HasLogFeatures;
   localparam bit HasWideBuffer = 1'b1;
-  localparam bit HasHadamard   = 1'b0;  // a program that uses it inverts the signature
+  localparam bit HasActivation = HasRelu || HasGelu || HasGeluTanh || HasSilu;
 
   // A product's weights: their form, the lines that arrive together, and the columns in those
   localparam bit Fp4        = 1'b0;
@@ -68,11 +83,10 @@ package demo_pkg;
   localparam int AccumulatorBits = 37;
 
   // Tables
-  localparam int TableFractionBits   = 16;
-  localparam int TableStepBits       = 15;
-  localparam int TableValueBits      = 18;
-  localparam int TableEntryBits      = 32;
-  localparam int ActivationRangeBits = 0;
+  localparam int TableFractionBits = 16;
+  localparam int TableStepBits     = 15;
+  localparam int TableValueBits    = 18;
+  localparam int TableEntryBits    = 32;
 
   // Softmax. A row sum has room for 65,536 keys
   localparam int ProbabilityFractionBits = 6;
@@ -106,15 +120,17 @@ package demo_pkg;
   localparam int CheckBits      = 16;
   localparam int ListLengthBits = 20;
 
-  localparam int SetupBits    = 136;
-  localparam int RepeatBits   = 21;
-  localparam int PipelineBits = 172;
-  localparam int ProductBits  = 253;
-  localparam int MapBits      = 178;
-  localparam int AttendBits   = 330;
-  localparam int TileBits     = 87;
-  localparam int ListBits     = 52;
-  localparam int SpanBits     = 117;
+  localparam int SetupBits     = 199;
+  localparam int RepeatBits    = 21;
+  localparam int PipelineBits  = 255;
+  localparam int ProductBits   = 349;
+  localparam int MapBits       = 261;
+  localparam int AttendBits    = 366;
+  localparam int TileBits      = 119;
+  localparam int ListBits      = 52;
+  localparam int SpanBits      = 117;
+  localparam int MicroOpBits   = 12;
+  localparam int ExpansionBits = 5;
 
   localparam logic [2:0] OpcodeInvalid = 3'd0;
   localparam logic [2:0] OpcodeSetup   = 3'd1;
@@ -164,6 +180,38 @@ package demo_pkg;
   localparam logic [1:0] ResultSum    = 2'd2;
   localparam logic [1:0] ResultMemory = 2'd3;
 
+  localparam logic [2:0] ActivationNone     = 3'd0;
+  localparam logic [2:0] ActivationRelu     = 3'd1;
+  localparam logic [2:0] ActivationGelu     = 3'd2;
+  localparam logic [2:0] ActivationGeluTanh = 3'd3;
+  localparam logic [2:0] ActivationSilu     = 3'd4;
+
+  localparam logic [1:0] SourceScores       = 2'd0;
+  localparam logic [1:0] SourceSecondScores = 2'd1;
+  localparam logic [1:0] SourcePage         = 2'd2;
+  localparam logic [1:0] SourceMemory       = 2'd3;
+
+  localparam logic [1:0] StatisticNone      = 2'd0;
+  localparam logic [1:0] StatisticLogSum    = 2'd1;
+  localparam logic [1:0] StatisticTotal     = 2'd2;
+  localparam logic [1:0] StatisticKeyLogSum = 2'd3;
+
+  localparam logic [2:0] ApplyNone       = 3'd0;
+  localparam logic [2:0] ApplyExp        = 3'd1;
+  localparam logic [2:0] ApplyLogFeature = 3'd2;
+  localparam logic [2:0] ApplyTimesPage  = 3'd3;
+  localparam logic [2:0] ApplyFold       = 3'd4;
+
+  localparam logic [2:0] EpilogueSoftmax       = 3'd0;
+  localparam logic [2:0] EpilogueBlocks        = 3'd1;
+  localparam logic [2:0] EpiloguePage          = 3'd2;
+  localparam logic [2:0] EpiloguePageOfFactors = 3'd3;
+  localparam logic [2:0] EpilogueMemory        = 3'd4;
+
+  localparam logic [1:0] ValuesNone       = 2'd0;
+  localparam logic [1:0] ValuesTransposed = 2'd1;
+  localparam logic [1:0] ValuesPlain      = 2'd2;
+
   // Whose weights a plan reads
   localparam logic [1:0] PlanWeights = 2'd0;
   localparam logic [1:0] PlanKeys    = 2'd1;
@@ -206,7 +254,7 @@ package demo_pkg;
   localparam int ReportBits        = 9;
   localparam int PanelBits         = 3 + TokenBits + CountBits + BankBits + BlockAddressBits
                                    + SlotBits;
-  localparam int JobBits           = 30 + TokenBits + CountBits + PartBits + KeysBits + $clog2(Rows)
+  localparam int JobBits           = 33 + TokenBits + CountBits + PartBits + KeysBits + $clog2(Rows)
                                    + 2 * WideAddressBits + BlockAddressBits + AddressBits;
 
   /* verilator lint_on UNUSEDPARAM */
@@ -217,6 +265,18 @@ package demo_pkg;
     for (int i = 0; i < CountBits; i++) begin
       if (TokenTile[i]) column_start = column_start + BufferAddressBits'(32'(column) << i);
     end
+  endfunction
+
+  // What a weighting does with a span: an expansion, then the micro-ops that prepare and weigh
+  function automatic logic [ExpansionBits+2*MicroOpBits-1:0] expand(input logic [2:0] weighting);
+    case (weighting)
+      // Online softmax of the scores
+      default: expand = {
+        1'b1, ValuesTransposed, 1'b0, 1'b0,
+        MicroOpBits'(0),
+        1'b1, 1'b1, EpilogueSoftmax, ApplyNone, StatisticNone, SourceScores
+      };
+    endcase
   endfunction
 
   function automatic logic in_beats(input logic [TargetBits-1:0] target);

@@ -51,7 +51,7 @@ module demo_registers (
   localparam logic [11:0] Work0Offset           = 12'h03c;  // Address of engine 0's work memory
   localparam logic [11:0] Weights1Offset        = 12'h048;  // Address of engine 1's weights
   localparam logic [11:0] Work1Offset           = 12'h054;  // Address of engine 1's work memory
-  localparam logic [11:0] SignatureOffset       = 12'h400;  // Identifies this hardware
+  localparam logic [11:0] SignatureOffset       = 12'h400;  // Identifies the array's sizes and the number format
   localparam logic [11:0] StatusOffset          = 12'h404;  // Flags of the last run
   localparam logic [11:0] ProgressOffset        = 12'h408;  // Products, maps and attends that it has finished
   localparam logic [11:0] CyclesOffset          = 12'h40c;  // Cycles from start to done

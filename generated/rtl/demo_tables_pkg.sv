@@ -4,6 +4,12 @@ package demo_tables_pkg;
 
   localparam int ExpEntries = 32;
 
+  // The activations that have a table, with three bits for each: its code, and log2 of its range
+  localparam int GapTables = 0;
+  localparam int GapSlots  = GapTables > 0 ? GapTables : 1;
+  localparam logic [3*GapSlots-1:0] GapCodes = '0;
+  localparam logic [3*GapSlots-1:0] GapRangeBits = '0;
+
   // 2^x over 0..1
   localparam int LaneEntries = 32;
   localparam logic [LaneEntries*32-1:0] LaneTable = {

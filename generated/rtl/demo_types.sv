@@ -159,7 +159,8 @@ typedef struct packed {
   logic [1:0] row_value;
   // Work
   logic normalise;
-  logic activate;
+  logic [2:0] activation;
+  logic rotated_bias;
   logic divide;  // by the softmax's row sum
   // Work of an attend that weighs keys: its lanes are those of a square
   logic weighs;
@@ -229,12 +230,16 @@ typedef struct packed {
 // Commands, the schedule and the registers, as the host writes and reads them
 
 typedef struct packed {
-  logic        norm_centres;  // The norm subtracts the mean
-  logic [51:0] norm_epsilon;  // normWidth^2 * eps, in squared wide units
-  logic [15:0] norm_width;    // Values in a normalised row
-  logic [31:0] work_lines;    // Lines of work memory that may be written
-  logic [31:0] signature;     // The hardware that this program is for; inverted if it uses `hadamard`
-  logic [2:0]  opcode;        // Which command this is
+  logic [15:0] norm_width;         // Values in a normalised row
+  logic [19:0] max_depth;          // Blocks in one sum
+  logic [15:0] accumulator_slots;  // Sums for each token
+  logic [19:0] wide_columns;       // Columns of wide buffer
+  logic [19:0] block_columns;      // Columns of block buffer
+  logic [31:0] work_lines;         // Lines of work memory that may be written
+  logic [31:0] features;           // A bit for each feature that the program needs
+  logic [31:0] signature;          // Of the array's sizes and the number format
+  logic [7:0]  version;            // Of the ISA
+  logic [2:0]  opcode;             // Which command this is
 } demo_setup_t;
 
 typedef struct packed {
@@ -244,6 +249,11 @@ typedef struct packed {
 } demo_repeat_t;
 
 typedef struct packed {
+  logic        by_slot;       // Reserved
+  logic [12:0] norm_columns;  // Reserved
+  logic        norm_centres;  // The norm subtracts the mean
+  logic [51:0] norm_epsilon;  // normWidth^2 * eps, in squared wide units
+  logic [15:0] norm_width;    // Values in a row whose moments are gathered
   logic [31:0] stride;        // Lines between its columns
   logic [31:0] address;       // The tensor loaded or stored, in the work memory
   logic [1:0]  store;         // Write the work memory, in this form
@@ -260,24 +270,32 @@ typedef struct packed {
 } demo_pipeline_t;
 
 typedef struct packed {
-  logic [15:0] period;         // Columns after which a rotation starts again at wideSource
-  logic        activate;       // Apply the activation function
-  logic [15:0] depth;          // Blocks summed; block k is in engine k mod engines
-  logic [31:0] weights;        // A stream of squares, in the weights
-  logic [15:0] source_column;  // First column read from the block buffer
-  logic [31:0] stride;         // Lines between its columns
-  logic [31:0] address;        // The tensor loaded or stored, in the work memory
-  logic [1:0]  store;          // Write the work memory, in this form
-  logic [15:0] block_column;   // First column written there
-  logic        to_blocks;      // Write the block buffer
-  logic [15:0] wide_column;    // First column written there
-  logic        to_wide;        // Write the wide buffer
-  logic [2:0]  gather;         // Row statistics to keep for a later map, or another way to round
-  logic [15:0] wide_source;    // First column read there
-  logic [1:0]  combine;        // What to do with the wide buffer
-  logic [31:0] operands;       // Biases, or gamma and beta, in the weights
-  logic [15:0] columns;        // Columns that each engine makes
-  logic [2:0]  opcode;         // Which command this is
+  logic [7:0]  weight_exponent;  // Reserved
+  logic [1:0]  weight_format;    // Reserved
+  logic        rotated_bias;     // Add a second bias after the rotation
+  logic [15:0] period;           // Columns after which a rotation starts again at wideSource
+  logic [2:0]  activation;       // Applied last
+  logic [15:0] depth;            // Blocks summed; block k is in engine k mod engines
+  logic [31:0] weights;          // A stream of squares, in the weights
+  logic [15:0] source_column;    // First column read from the block buffer
+  logic        by_slot;          // Reserved
+  logic [12:0] norm_columns;     // Reserved
+  logic        norm_centres;     // The norm subtracts the mean
+  logic [51:0] norm_epsilon;     // normWidth^2 * eps, in squared wide units
+  logic [15:0] norm_width;       // Values in a row whose moments are gathered
+  logic [31:0] stride;           // Lines between its columns
+  logic [31:0] address;          // The tensor loaded or stored, in the work memory
+  logic [1:0]  store;            // Write the work memory, in this form
+  logic [15:0] block_column;     // First column written there
+  logic        to_blocks;        // Write the block buffer
+  logic [15:0] wide_column;      // First column written there
+  logic        to_wide;          // Write the wide buffer
+  logic [2:0]  gather;           // Row statistics to keep for a later map, or another way to round
+  logic [15:0] wide_source;      // First column read there
+  logic [1:0]  combine;          // What to do with the wide buffer
+  logic [31:0] operands;         // Biases, or gamma and beta, in the weights
+  logic [15:0] columns;          // Columns that each engine makes
+  logic [2:0]  opcode;           // Which command this is
 } demo_product_t;
 
 typedef struct packed {
@@ -285,6 +303,11 @@ typedef struct packed {
   logic        normalise;       // Apply a norm, from the moments gathered last
   logic [1:0]  row_value;       // Add this to every lane
   logic [1:0]  load;            // Read the work memory, in this form
+  logic        by_slot;         // Reserved
+  logic [12:0] norm_columns;    // Reserved
+  logic        norm_centres;    // The norm subtracts the mean
+  logic [51:0] norm_epsilon;    // normWidth^2 * eps, in squared wide units
+  logic [15:0] norm_width;      // Values in a row whose moments are gathered
   logic [31:0] stride;          // Lines between its columns
   logic [31:0] address;         // The tensor loaded or stored, in the work memory
   logic [1:0]  store;           // Write the work memory, in this form
@@ -301,6 +324,9 @@ typedef struct packed {
 } demo_map_t;
 
 typedef struct packed {
+  logic [12:0] value_blocks;    // Reserved
+  logic [23:0] soft_cap;        // Reserved
+  logic [1:0]  bias;            // Reserved
   logic [31:0] result_stride;   // Lines between its columns there
   logic [31:0] address;         // Its place in the work memory
   logic [15:0] result_column;   // Its first column in a buffer
@@ -313,15 +339,16 @@ typedef struct packed {
   logic [31:0] keys;            // K, in the work memory
   logic [15:0] query_column;    // First column of Q in the block buffer; second queries follow
   logic        list_each_head;  // Each further head takes the next list
-  logic [15:0] first_list;      // The first head's list of spans
+  logic [15:0] first_list;      // Which of the tile's lists of spans the first head takes
   logic [15:0] group;           // Heads that share K and V
-  logic [15:0] head_blocks;     // Columns in a head
+  logic [12:0] head_blocks;     // Columns in a head
   logic [15:0] heads;           // Heads in each engine
   logic [2:0]  weighting;       // How keys are weighed
   logic [2:0]  opcode;          // Which command this is
 } demo_attend_t;
 
 typedef struct packed {
+  logic [31:0] slots;        // Reserved
   logic [31:0] lists;        // Its first list, in records from the start of the schedule
   logic [19:0] first_slot;   // Where the blocks that it stores start, such as in the KV cache
   logic [19:0] first_token;  // Where it starts in the launch; a multiple of rows, if it loads blocks
@@ -345,6 +372,22 @@ typedef struct packed {
   logic [12:0] queries;        // Queries
   logic [12:0] first_query;    // First query, counted within the tile
 } demo_span_t;
+
+typedef struct packed {
+  logic       takes_value_exponents;  // It takes the exponents of the page's V
+  logic       takes_scores;           // It begins with a product, and takes the span's mask
+  logic [2:0] epilogue;               // How the result is rounded, and where it goes
+  logic [2:0] apply;                  // 2^x, log2(elu(x) + 1), times the prepared page, or times 2^(V's exponent)
+  logic [1:0] statistic;              // Takes off L or D; or with byKey, adds L
+  logic [1:0] source;                 // Q . K, the second Q . K, the prepared page, or weights in memory
+} demo_micro_op_t;
+
+typedef struct packed {
+  logic       divides;       // The context follows the running maximum, and is divided by the row sum
+  logic [1:0] values;        // What the weights multiply: V, or whole squares
+  logic       keeps_maxima;  // The softmax starts from the maxima that the attend before it found
+  logic       prepares;      // A micro-op prepares a page in the wide buffer, before the one that weighs
+} demo_expansion_t;
 
 typedef struct packed {
   logic       auto_restart;  // Start again as soon as a run ends

@@ -6,7 +6,7 @@
 //
 //   x * factor, or the activation of that
 //   x * factor * gamma + beta                    a norm
-//   x * factor + partner * sine                  a rotation, whose factor is the cosine
+//   x * factor + partner * sine + rotated bias   a rotation, whose factor is the cosine
 //   log2(x + 1), or x * factor if x is negative  a feature, whose factor is log2(e)
 //
 // In cycles after result_i and sine_i: factor_i and partner_i are taken at 3, when x is on
@@ -15,8 +15,7 @@
 module demo_vector_lane (
   input  logic                                 clk_i,
   input  logic                                 normalise_i,
-  input  logic                                 activate_i,
-  input  logic                                 exponentiate_i,
+  input  logic [2:0]                           activation_i,
   input  logic                                 rotate_i,
   input  logic                                 feature_i,
   input  demo_wide_t                      result_i,
@@ -25,6 +24,7 @@ module demo_vector_lane (
   input  demo_factor_t                    factor_i,
   input  demo_factor_t                    gamma_i,
   input  demo_wide_t                      beta_i,
+  input  demo_wide_t                      rotated_bias_i,
   input  demo_wide_t                      partner_i,
   input  logic [demo_pkg::FactorBits-1:0] sine_i,
   output demo_wide_t                      source_o,
@@ -59,12 +59,13 @@ module demo_vector_lane (
   );
 
   demo_activation u_activation (
-    .clk_i, .activate_i, .exponentiate_i, .value_i(scaled), .power_o, .value_o(activated)
+    .clk_i, .activation_i, .value_i(scaled), .power_o, .value_o(activated)
   );
 
   // What the second multiplier takes at 9 (its gain a cycle earlier), and what is added at 15
 
-  demo_wide_t multiplicand, addend;
+  demo_wide_t multiplicand;
+  logic [WideBits:0] addend;
   demo_factor_t gain;
 
   if (demo_pkg::HasRotation) begin : g_rotation
@@ -73,29 +74,36 @@ module demo_vector_lane (
 
     demo_wide_t partner, late_scaled;
     logic [FactorBits-1:0] sine;
+    logic [WideBits:0] biased_q;
 
     demo_delay #(.Width(FactorBits), .Depth(8)) u_sine (
       .clk_i, .data_i(sine_i), .data_o(sine)
     );
-    demo_delay #(.Width(2 * WideBits), .Depth(6)) u_wait (
-      .clk_i, .data_i({partner_i, scaled}), .data_o({partner, late_scaled})
+    demo_delay #(.Width(WideBits), .Depth(6)) u_partner (
+      .clk_i, .data_i(partner_i), .data_o(partner)
     );
+    demo_delay #(.Width(WideBits), .Depth(5)) u_scaled (
+      .clk_i, .data_i(scaled), .data_o(late_scaled)
+    );
+    always_ff @(posedge clk_i) begin
+      biased_q <= (WideBits + 1)'($signed(late_scaled)) + (WideBits + 1)'($signed(rotated_bias_i));
+    end
     assign multiplicand = rotate_i ? partner : scaled;
     assign gain         = rotate_i ? {ShiftBits'(demo_pkg::RotationFractionBits), sine}
                                    : gamma_i;
-    assign addend       = rotate_i ? late_scaled : beta_i;
+    assign addend       = rotate_i ? biased_q : (WideBits + 1)'($signed(beta_i));
   end else begin : g_no_rotation
     logic unused_rotation;
-    assign unused_rotation = ^{partner_i, sine_i};
+    assign unused_rotation = ^{partner_i, sine_i, rotated_bias_i};
     assign multiplicand    = scaled;
     assign gain            = gamma_i;
-    assign addend          = beta_i;
+    assign addend          = (WideBits + 1)'($signed(beta_i));
   end
 
   if (demo_pkg::HasNorm) begin : g_affine
     demo_factor_t gain_q;
     demo_wide_t weighted;
-    logic [WideBits:0] shifted_q;
+    logic [SumBits-1:0] shifted_q;
     logic gain_overflow, late_gain_overflow, sum_overflow;
 
     demo_scale u_gain (
@@ -107,9 +115,9 @@ module demo_vector_lane (
     );
     always_ff @(posedge clk_i) begin
       gain_q    <= gain;
-      shifted_q <= {weighted[WideBits-1], weighted} + {addend[WideBits-1], addend};
+      shifted_q <= SumBits'($signed(weighted)) + SumBits'($signed(addend));
     end
-    demo_saturate #(.InBits(WideBits + 1), .OutBits(WideBits)) u_sum (
+    demo_saturate #(.InBits(SumBits), .OutBits(WideBits)) u_sum (
       .clk_i, .value_i(shifted_q), .value_o(affine), .overflow_o(sum_overflow)
     );
     demo_delay #(.Depth(2)) u_gain_overflow (

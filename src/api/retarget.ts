@@ -9,9 +9,9 @@ import type { OpenDesign } from '../runtime/problem.js';
 import { InputError } from '../support/errors.js';
 import type { Progress } from '../support/progress.js';
 import { describeBytes } from '../support/wording.js';
-import { type Capacity, FEATURES, type Feature } from '../target/design/capacity.js';
+import { requirementsOf, SIZE_NAMES, type Size } from '../target/design/compatibility.js';
 import { type Design, longestLoop, resolveDesign } from '../target/design/design.js';
-import { indexBits } from '../target/design/hardware.js';
+import { FEATURE_BITS, featureNames } from '../target/isa/features.js';
 
 /** Keys that change the results or the images, where the spec contradicts the hardware. */
 function contradictions({ hardware, numerics }: Spec, record: HardwareRecord): string[] {
@@ -29,27 +29,29 @@ function contradictions({ hardware, numerics }: Spec, record: HardwareRecord): s
     );
 }
 
-function missingParts(needed: Capacity, built: Capacity): string[] {
-  const missing = (Object.keys(FEATURES) as Feature[])
-    .filter((feature) => needed.features[feature] && !built.features[feature])
-    .map((feature) => `the model needs hardware for ${FEATURES[feature]}`);
-  const [wanted, present] = [needed.activation, built.activation];
-  if (!wanted || !present || wanted === present) return missing;
-  return [...missing, `the model's activation is ${wanted}, and the hardware computes ${present}`];
-}
+const missingParts = ({ needs, capacity }: Design): string[] =>
+  featureNames(needs.features)
+    .filter((feature) => !capacity.features[feature])
+    .map((feature) => `the model needs hardware for ${FEATURE_BITS[feature]}`);
 
-function shortfalls(needed: Capacity, built: Capacity): string[] {
-  const sizes: [need: number, room: number, what: string][] = [
-    [needed.blockColumns, built.blockColumns, 'columns of block buffer (for its width and FFN)'],
-    [needed.wideColumns, built.wideColumns, 'columns of wide buffer (for its width)'],
-    [needed.accumulatorSlots, built.accumulatorSlots, 'sums for each token (for its head width)'],
-    // The accumulators are as wide as the next power of two takes.
-    [needed.maxDepth, 2 ** indexBits(built.maxDepth), 'blocks in one sum'],
-    [built.features.norm ? needed.normWidth : 0, built.normWidth, 'values in a normalised row'],
-  ];
-  return sizes
-    .filter(([need, room]) => need > room)
-    .map(([need, room, what]) => `the model needs ${need} ${what}, and the hardware has ${room}`);
+const SIZE_WORDS: Readonly<Record<Size, string>> = {
+  blockColumns: 'columns of block buffer (for its width and FFN)',
+  wideColumns: 'columns of wide buffer (for its width)',
+  accumulatorSlots: 'sums for each token (for its head width)',
+  maxDepth: 'blocks in one sum',
+  normWidth: 'values in a normalised row',
+};
+
+function shortfalls(design: Design): string[] {
+  const { needs, capacity } = design;
+  const room = requirementsOf(design, capacity);
+  // Hardware with no norm at all is told as a missing part.
+  return SIZE_NAMES.filter((size) => size !== 'normWidth' || capacity.features.norm)
+    .filter((size) => needs[size] > room[size])
+    .map(
+      (size) =>
+        `the model needs ${needs[size]} ${SIZE_WORDS[size]}, and the hardware has ${room[size]}`,
+    );
 }
 
 function overflow(design: Design, { engineBytes = Infinity }: HardwareRecord): string[] {
@@ -76,15 +78,10 @@ function retarget(spec: Spec, shape: Shape, record: HardwareRecord, folder: stri
     refuse([`its tile of ${tokenTile} tokens holds no sequence longer than that`], newHardware);
   }
   const own = resolveDesign({ ...spec, hardware: { engines, rows, cols, tokenTile } }, shape);
-  refuse(
-    [...missingParts(own.capacity, capacity), ...shortfalls(own.capacity, capacity)],
-    newHardware,
-  );
-
   const suitsKernel = JSON.stringify(shape) === JSON.stringify(record.kernelShape);
   const hls = suitsKernel ? 'kernel' : 'programmable';
-  const hadamard = own.hadamard && record.hadamard;
-  const design: Design = { ...own, weightFormat, capacity, hadamard, signature, hls };
+  const design: Design = { ...own, weightFormat, capacity, signature, hls };
+  refuse([...missingParts(design), ...shortfalls(design)], newHardware);
   refuse(overflow(design, record));
   return design;
 }

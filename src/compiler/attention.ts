@@ -57,7 +57,8 @@ export class AttentionCompiler {
 
   /** What is done to Q and K alike. */
   private get forScores(): Sinks {
-    const { shape, geometry, hadamard } = this.design;
+    const { shape, geometry } = this.design;
+    const { hadamard } = this.design.needs.features;
     const rounded = rounding(hadamard && shape.attention.form === 'softmax');
     if (!shape.attention.rotary) return rounded;
     return {
@@ -98,7 +99,7 @@ export class AttentionCompiler {
       find: (network) => network.layers[layer][role],
       input: this.design.geometry.hidden,
       output,
-      hadamard: this.design.hadamard,
+      hadamard: this.design.needs.features.hadamard,
     };
   }
 }

@@ -3,7 +3,7 @@
 import type { Linear, Network, Norm } from '../ir/network.js';
 import type { Design } from '../target/design/design.js';
 import type { Spread } from '../target/design/geometry.js';
-import type { Command, CommandOf } from '../target/isa/commands.js';
+import { blankCommand, type Command, type CommandOf } from '../target/isa/commands.js';
 import { NORM_LINES, WIDE_LINES } from '../target/isa/memory.js';
 import type { Tile } from '../target/isa/schedule.js';
 import { WeightStream } from '../target/isa/weights.js';
@@ -68,20 +68,6 @@ export const at = (region: Region, column = 0): Sinks => ({
   stride: region.stride,
 });
 
-const IDLE_PIPELINE = {
-  operands: 0,
-  combine: 'none',
-  wideSource: 0,
-  gather: 'none',
-  toWide: false,
-  wideColumn: 0,
-  toBlocks: false,
-  blockColumn: 0,
-  store: 'none',
-  address: 0,
-  stride: 0,
-} as const;
-
 /** Placements are multiples of this, which keeps every stack of squares aligned. */
 const ALIGNMENT_LINES = 4;
 
@@ -120,51 +106,29 @@ export class ProgramBuilder {
     const extent = this.reserve(stream.lines + columns * WIDE_LINES);
     this.placements.push({ kind: 'linear', ...projection, ...extent, firstColumn, stream });
     this.add(projection.label, {
-      opcode: 'product',
-      ...IDLE_PIPELINE,
+      ...blankCommand('product'),
       columns,
       operands: extent.address + stream.lines,
       sourceColumn,
       weights: extent.address,
       depth,
-      activate: false,
-      period: 0,
       ...options,
     });
   }
 
   map(label: string, columns: number, options: Options<'map'>): void {
-    const plain = {
-      load: 'none',
-      rowValue: 'none',
-      normalise: false,
-      shareExponent: false,
-    } as const;
-    this.add(label, { opcode: 'map', ...IDLE_PIPELINE, columns, ...plain, ...options });
+    this.add(label, { ...blankCommand('map'), columns, ...options });
   }
 
   /** One head's softmax into the block buffer, unless the options say otherwise. */
   attend(label: string, options: Options<'attend'>): void {
     const { headBlocks, blockBuffer } = this.design.geometry;
     this.add(label, {
-      opcode: 'attend',
-      weighting: 'softmax',
+      ...blankCommand('attend'),
       heads: 1,
       headBlocks,
       group: 1,
-      firstList: 0,
-      listEachHead: false,
       queryColumn: blockBuffer.query,
-      keys: 0,
-      secondKeys: 0,
-      values: 0,
-      stride: 0,
-      byKey: false,
-      statistics: 0,
-      result: 'blocks',
-      resultColumn: 0,
-      address: 0,
-      resultStride: 0,
       ...options,
     });
   }

@@ -1,7 +1,7 @@
 /** Plans a design's program. It depends on shapes alone; `images.ts` fills in the weights. */
-import { type Design, programSignature } from '../target/design/design.js';
+import { setupCommand } from '../target/design/compatibility.js';
+import type { Design } from '../target/design/design.js';
 import type { Command } from '../target/isa/commands.js';
-import { normConstants } from '../target/numerics/norm.js';
 import { AttentionCompiler } from './attention.js';
 import { at, type Placement, ProgramBuilder, toBlocks } from './builder.js';
 import { CoreCompiler } from './core.js';
@@ -43,21 +43,14 @@ function compileBareAttention(
 }
 
 export function planProgram(design: Design): Program {
-  const { shape, fractionBits } = design;
-  const signature = programSignature(design);
+  const { shape } = design;
   const { block } = shape;
   const work = layOutWork(design);
   const builder = new ProgramBuilder(design);
   const forms = new FormCompiler(builder, design, work);
   const attention = new AttentionCompiler(builder, forms, design, work);
-  const norm = normConstants(
-    block ? shape.dim : 0,
-    block?.normEps ?? 0,
-    fractionBits,
-    block?.norm === 'layer',
-  );
 
-  builder.add('start', { opcode: 'setup', signature, workLines: work.lines, ...norm });
+  builder.add('start', setupCommand(design, work.lines));
   if (shape.core) new CoreCompiler(builder, forms, design, work).compile();
   else if (block) new TransformerCompiler(builder, attention, design, block, work).compile();
   else compileBareAttention(builder, attention, design, work);

@@ -3,6 +3,7 @@
 import type { BlockShape, Norm } from '../ir/network.js';
 import type { Design } from '../target/design/design.js';
 import type { Spread } from '../target/design/geometry.js';
+import { normConstants } from '../target/numerics/norm.js';
 import type { AttentionCompiler } from './attention.js';
 import {
   addWide,
@@ -32,7 +33,10 @@ export class TransformerCompiler {
     private readonly work: WorkLayout,
   ) {
     this.residual = toWide(design.geometry.wideBuffer.residual);
-    this.hidden = { ...toBlocks(design.geometry.blockBuffer.hidden), ...rounding(design.hadamard) };
+    this.hidden = {
+      ...toBlocks(design.geometry.blockBuffer.hidden),
+      ...rounding(design.needs.features.hadamard),
+    };
   }
 
   compile(): void {
@@ -74,7 +78,10 @@ export class TransformerCompiler {
   }
 
   private leaveFor(use: Use): Sinks {
-    if (use === 'norm') return { ...this.residual, gather: 'moments' };
+    const { shape, fractionBits } = this.design;
+    const { normEps, norm } = this.block;
+    const constants = normConstants(shape.dim, normEps, fractionBits, norm === 'layer');
+    if (use === 'norm') return { ...this.residual, gather: 'moments', ...constants };
     if (use === 'product') return { ...this.residual, ...this.hidden };
     return { store: 'wide', ...at(this.work.output) };
   }
@@ -141,7 +148,8 @@ export class TransformerCompiler {
 
   private feedForward(layer: number, sinks: Sinks): void {
     const { builder } = this;
-    const { hadamard } = this.design;
+    const { hadamard } = this.design.needs.features;
+    const { activation } = this.block;
     const { hidden, ffn, gateColumns, blockBuffer, wideBuffer } = this.design.geometry;
     const projection = (
       role: 'gate' | 'up' | 'down',
@@ -160,12 +168,12 @@ export class TransformerCompiler {
       ...rounding(hadamard),
     });
     if (!this.block.gated) {
-      builder.product(up, blockBuffer.hidden, { activate: true, ...inner(0) });
+      builder.product(up, blockBuffer.hidden, { activation, ...inner(0) });
     }
     // A few columns of the gate wait in the wide buffer, as factors for the same ones of `up`.
     for (let first = 0; this.block.gated && first < ffn.columns; first += gateColumns) {
       const columns = Math.min(gateColumns, ffn.columns - first);
-      const gates: Sinks = { activate: true, gather: 'factors', ...toWide(wideBuffer.scratch) };
+      const gates: Sinks = { activation, gather: 'factors', ...toWide(wideBuffer.scratch) };
       const gated: Sinks = { combine: 'multiply', wideSource: wideBuffer.scratch };
       builder.product(
         projection('gate', hidden, ffn),
@@ -211,7 +219,8 @@ export class TransformerCompiler {
 
   /** A loop of its own, so that the schedule can choose the tokens that go through it. */
   private tokenHead(): void {
-    const { geometry, hadamard } = this.design;
+    const { geometry } = this.design;
+    const { hadamard } = this.design.needs.features;
     this.load('head input', this.work.headInput, this.hidden);
     this.builder.product(
       {

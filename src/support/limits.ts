@@ -5,7 +5,7 @@ const MB = 2 ** 20;
 
 export const LIMITS = {
   // A model, whether a spec or a checkpoint describes it.
-  /** Hardware sizes its sums by this, so a change to it changes signatures. */
+  /** Hardware sizes its sums by this, so a change to it changes the hardware. */
   tokens: 65_536,
   dim: 16_384,
   ffn: 65_536,

@@ -1,9 +1,10 @@
 /** Names and aligned columns, for generated code and docs in any language. */
 
 export const snakeCase = (name: string): string =>
-  name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+  name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`).replaceAll('-', '_');
 
-export const pascalCase = (name: string): string => name[0].toUpperCase() + name.slice(1);
+export const pascalCase = (name: string): string =>
+  name.replace(/(?:^|-)(.)/g, (_, letter: string) => letter.toUpperCase());
 
 /** Joins each row's cells, padding all but the last so that they line up. */
 export function aligned(rows: readonly (readonly string[])[], separator = ' '): string[] {

@@ -73,10 +73,7 @@ test.each([
   [{ model: { ...BLOCK, ffn: 256 } }, /columns of block buffer.*64 blocks in one sum/s],
   [{ model: { ...BLOCK, dim: 20, heads: 5 } }, /20 values in a normalised row.* has 16/],
   [{ model: { ...BLOCK, heads: 1 } }, /head width/],
-  [
-    { model: { ...BLOCK, activation: 'gelu' } },
-    /activation is gelu, and the hardware computes relu/,
-  ],
+  [{ model: { ...BLOCK, activation: 'gelu' } }, /needs hardware for the activation gelu/],
   [{ model: { ...BLOCK, causal: true } }, /needs hardware for causal, window and sparse masks/],
   [{ model: BLOCK, hardware: { rows: 8 } }, /hardware.rows is 8, and the hardware has 4/],
   [{ model: BLOCK, numerics: { weights: 'fp4' } }, /numerics.weights is fp4, .* has int8/],
@@ -101,6 +98,6 @@ test('the record of the hardware must be there, unedited and of a known version'
   const project = await projectOf(BLOCK);
   editJson(project, 'hardware.json', { engines: 2 });
   expect(await refused(project)).toContain('was edited');
-  editJson(project, 'hardware.json', { version: 2 });
+  editJson(project, 'hardware.json', { version: 3 });
   expect(await refused(project)).toContain('upgrade attnforge');
 });

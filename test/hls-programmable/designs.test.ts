@@ -5,7 +5,7 @@ import { judge } from '../../src/analysis/sim/verify.js';
 import type { Problem } from '../../src/runtime/problem.js';
 import { decoderProblem, greedy, idsInput, someIds, tinyDecoder } from '../support/decoders.js';
 import { formProblem, holes, type Mask, THREE_PASS } from '../support/forms.js';
-import { ones } from '../support/problems.js';
+import { ones, sharingHardware } from '../support/problems.js';
 import { countedBench, countedCycles } from './counted-bench.js';
 
 async function expectRight(problem: Problem): Promise<void> {
@@ -69,6 +69,10 @@ it.each<[string, object, Mask[]]>([
   ],
 ])('%s equals the model, in the estimated cycles', async (_, spec, masks) => {
   await expectRight(await formProblem(spec, masks));
+});
+
+it('a GELU block and a SiLU block run on the hardware for both', async () => {
+  for (const problem of await sharingHardware()) await expectRight(problem);
 });
 
 it('a Llama in fp4, with grouped queries and heads of two blocks, decodes as the model does', async () => {

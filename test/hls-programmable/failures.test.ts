@@ -10,6 +10,7 @@ import { COMMAND_BYTES } from '../../src/target/isa/commands.js';
 import { STATUS } from '../../src/target/isa/registers.js';
 import type { Span } from '../../src/target/isa/schedule.js';
 import { DamagedVectors, IMAGE_HEADER_BYTES } from '../support/damaged-vectors.js';
+import { MISFITS } from '../support/misfits.js';
 import { problemOf, quiet, sequenceOf } from '../support/problems.js';
 import { expectEqualsModel } from '../support/simulated.js';
 
@@ -85,15 +86,8 @@ it.each([0, 1, 4])('refuses a flipped bit in command %i', async (index) => {
   await expectStatus(damaged.flipped('program.bin', at), 'badCommand');
 });
 
-it.each([
-  ['other hardware', 1],
-  ['a Hadamard stage that is not there', ~0],
-])('refuses a program for %s', async (_, flips) => {
-  const signature = (problem.design.signature ^ flips) >>> 0;
-  const vectors = damaged.withCommands((command) =>
-    command.opcode === 'setup' ? { ...command, signature } : command,
-  );
-  await expectStatus(vectors, 'wrongHardware');
+it.each(MISFITS)('refuses a program that needs %s', async (_, change) => {
+  await expectStatus(damaged.withCommands(change), 'wrongHardware');
 });
 
 it.each(['wide', 'blocks'])('drops a store of %s past the work memory', async (store) => {

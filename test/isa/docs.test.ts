@@ -6,10 +6,12 @@ import {
   COMMAND_BYTES,
   COMMAND_RECORDS,
   COMMANDS,
+  ISA_VERSION,
   PIPELINE,
-  WEIGHTINGS,
 } from '../../src/target/isa/commands.js';
+import { FEATURE_BITS, RESERVED_FEATURES } from '../../src/target/isa/features.js';
 import { type Layout, placeFields, RECORD_BYTES } from '../../src/target/isa/layout.js';
+import { MICRO_OP, WEIGHTINGS } from '../../src/target/isa/micro-ops.js';
 import { CONTROL, STATUS } from '../../src/target/isa/registers.js';
 import { LIST, MASK_QUERIES, SPAN, TILE } from '../../src/target/isa/schedule.js';
 import { FP4_MAGNITUDES } from '../../src/target/numerics/fp4.js';
@@ -17,17 +19,45 @@ import { FP4_MAGNITUDES } from '../../src/target/numerics/fp4.js';
 function fields(layout: Layout, except: Layout = {}): string {
   const rows = placeFields(layout)
     .filter(({ name }) => !(name in except))
-    .map(({ name, offset, field: { bits, doc, choices } }) => [
+    .map(({ name, offset, field: { bits, doc, choices, reservedFor } }) => [
       bits === 1 ? offset : `${offset + bits - 1}:${offset}`,
       `\`${name}\``,
-      choices ? `${doc}: ${choices.map((choice, code) => `${code} ${choice}`).join(', ')}` : doc,
+      (reservedFor ? `**Reserved** (${reservedFor}). ` : '') +
+        (choices
+          ? `${doc}: ${choices.map((choice, code) => `${code} ${choice}`).join(', ')}`
+          : doc),
     ]);
   return markdownTable(['Bits', 'Field', 'Meaning'], rows);
 }
 
+const features = markdownTable(
+  ['Bit', 'Feature', 'For'],
+  Object.entries(FEATURE_BITS).map(([name, doc], bit) => [
+    bit,
+    `\`${name}\``,
+    RESERVED_FEATURES.includes(name) ? `**Reserved**: ${doc}` : doc,
+  ]),
+);
+
 const weightings = markdownTable(
-  ['Weighting', 'Meaning'],
-  Object.entries(WEIGHTINGS).map(([name, doc]) => [`\`${name}\``, doc]),
+  ['Weighting', 'Meaning', 'Micro-ops', 'Values'],
+  Object.entries(WEIGHTINGS).map(([name, { doc, microOps, values }]) => [
+    `\`${name}\``,
+    doc,
+    microOps
+      .map((op) =>
+        Object.values(op)
+          .filter((step) => step !== 'none')
+          .join(', '),
+      )
+      .join('; then '),
+    values,
+  ]),
+);
+
+const microOpSteps = markdownTable(
+  ['Step', 'One of', 'Meaning'],
+  Object.entries(MICRO_OP).map(([name, { choices, doc }]) => [name, choices.join(', '), doc]),
 );
 
 const page = `# Registers, commands and schedules
@@ -65,7 +95,7 @@ row is column \`b / engines\` of engine \`b mod engines\`, and each column is st
 
 A product's weights are one stream of squares, in the order that the array takes them: by panel of
 output columns, then by block of the sum, then by column within the panel. Its biases follow, 4 lines
-a column.
+a column. With \`rotatedBias\` a column has 8 lines: the bias that follows the rotation, then the usual one.
 
 The stream is cut into stacks. A stack has the exponent lines of all its squares, then their
 mantissas, and the last stack's exponent lines are padded to a whole stack. A stack is one square,
@@ -89,6 +119,16 @@ ${fields(COMMANDS.halt)}
 ### \`setup\`
 
 ${fields(COMMANDS.setup, COMMANDS.halt)}
+
+This is version ${ISA_VERSION}. Hardware runs a program that has its version and its signature, needs no feature that
+it lacks, and needs none of the five sizes larger than it has. Otherwise the run ends at once with
+\`wrongHardware\`, so a run with \`tiles\` of 0 asks a bitstream whether a program fits it. The signature is a hash of
+\`engines\`, \`rows\`, \`cols\`, \`tokenTile\`, \`fractionBits\`, and the weights' format and stack.
+
+${features}
+
+No hardware has a reserved feature, and no program uses one. Its fields are zero, and keep their
+places so that building it will leave stored programs valid.
 
 ### \`repeat\`
 
@@ -118,9 +158,12 @@ ${fields(COMMANDS.map, PIPELINE)}
 
 ${fields(COMMANDS.attend, COMMANDS.halt)}
 
-L is a query's log sum, and D its gathered sum.
+For each span, a weighting runs one or two micro-ops, which turn a page of keys into weights, and then
+adds up the values. L is a query's log sum, and D its gathered sum.
 
 ${weightings}
+
+${microOpSteps}
 
 ## The schedule
 
@@ -136,8 +179,8 @@ ${fields(TILE)}
 
 ### Lists
 
-A list is one record. A tile that attends has one, or one for each head of an engine where heads may
-see different keys. Lists may share their spans.
+A list is one record. A tile may have any number, and an \`attend\` chooses by \`firstList\`, so heads and layers
+may see different keys. Lists may share their spans.
 
 ${fields(LIST)}
 

@@ -1,66 +1,62 @@
 /**
- * Each folder of fixtures/released is what a release wrote for its spec.yaml, less the sources.
- * Add a folder when a stored format changes; never write one again.
+ * fixtures/released/1 is a project as version 0.1.0 wrote it for its spec.yaml, with only a few of
+ * the sources, and fixtures/released/specs has that version's examples. Add a folder when a stored
+ * format changes; never write one again.
  */
-import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { appendFileSync, cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
-import { buildBench } from '../../src/analysis/sim/simulate.js';
-import { compileImages } from '../../src/api/compile.js';
-import { openDesign } from '../../src/api/open-design.js';
-import { projectFiles } from '../../src/emit/project/project.js';
-import { decodeResults } from '../../src/emit/vectors/results-file.js';
+import { expect, test } from 'vitest';
 import { loadSpec } from '../../src/frontend/spec/spec.js';
-import { writeTensors } from '../../src/support/files/tensor-files.js';
-import { decodeProgram } from '../../src/target/isa/commands.js';
 import { fixture, scratchFolder } from '../support/checkpoint-runs.js';
-import { IMAGE_HEADER_BYTES } from '../support/damaged-vectors.js';
-import { decoderTensors } from '../support/decoders.js';
-import { quiet } from '../support/problems.js';
+import { attnforge } from '../support/cli.js';
 
-/** A checkpoint is kept as its config.json alone. */
-function withWeights(kept: string): string {
-  const config = join(kept, 'config.json');
-  if (!existsSync(config)) return kept;
+const SPEC = fixture('released/1/spec.yaml');
+
+function releasedProject(): string {
   const folder = scratchFolder();
-  cpSync(kept, folder, { recursive: true });
-  const tensors = decoderTensors(JSON.parse(readFileSync(config, 'utf8')));
-  writeTensors(join(folder, 'model.safetensors'), tensors);
+  cpSync(fixture('released/1'), folder, { recursive: true });
   return folder;
 }
 
-describe.each(readdirSync(fixture('released')))(
-  'a project in the formats of version %s',
-  (name) => {
-    const folder = fixture(`released/${name}`);
-    const spec = () => loadSpec(join(withWeights(folder), 'spec.yaml'));
-    const read = (...path: string[]) => readFileSync(join(...path));
+const filesIn = (folder: string): Record<string, string> =>
+  Object.fromEntries(
+    readdirSync(folder, { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile())
+      .map(({ parentPath, name }) => join(parentPath, name))
+      .map((path) => [path.slice(folder.length + 1), readFileSync(path, 'latin1')]),
+  );
 
-    test('takes new images, with the signature of its bitstream', async () => {
-      const out = scratchFolder();
-      await compileImages(spec(), { for: folder, out });
-      const [headerAndSetup, stored] = [out, folder].map((at) => {
-        const image = read(at, 'vectors/program.bin');
-        const [setup] = decodeProgram(Uint8Array.from(image.subarray(IMAGE_HEADER_BYTES)));
-        return [image.subarray(0, 16), setup.signature];
-      });
-      expect(headerAndSetup).toEqual(stored);
-      expect(read(out, 'vectors/program.txt').toString()).not.toContain('hadamard');
-    });
+test.each(readdirSync(fixture('released/specs')))('the spec %s opens', (name) => {
+  const path = fixture(`released/specs/${name}`);
+  expect(loadSpec(path).name).toBe(/^name: (\w+)/m.exec(readFileSync(path, 'utf8'))?.[1]);
+});
 
-    test.each(['icarus', 'hls'] as const)(
-      'has images that run on new hardware, in %s',
-      async (sim) => {
-        const { design } = await openDesign(spec(), quiet);
-        const options = { stall: 0, seed: 1 };
-        const bench = await buildBench(sim, design, projectFiles(design, true), options, quiet);
-        const files = readdirSync(join(folder, 'vectors'));
-        const run = await bench.run(
-          new Map(files.map((file) => [file, read(folder, 'vectors', file)])),
-        );
-        expect(run.passed).toBe(true);
-        expect(run.results).toEqual(decodeResults(read(folder, 'vectors/expected.bin')));
-      },
-    );
-  },
-);
+test("generate upgrades a project, and keeps the user's files in it", async () => {
+  const [project, fresh] = [releasedProject(), scratchFolder()];
+  const mine = { 'rtl/wrapper.sv': 'mine', 'vectors/input.npz': 'mine too', 'top.bit': 'built' };
+  for (const [name, text] of Object.entries(mine)) writeFileSync(join(project, name), text);
+
+  for (const out of [project, fresh]) {
+    expect(await attnforge(['generate', SPEC, '--out', out])).toMatchObject({ exitCode: 0 });
+  }
+  const spec = readFileSync(SPEC, 'latin1');
+  expect(filesIn(project)).toEqual({ ...filesIn(fresh), ...mine, 'spec.yaml': spec });
+  expect(await attnforge(['compile', SPEC, '--for', project])).toMatchObject({ exitCode: 0 });
+});
+
+test('generate names a file that the user edited, and changes nothing', async () => {
+  const project = releasedProject();
+  appendFileSync(join(project, 'rtl/files.f'), 'rtl/wrapper.sv\n');
+  const before = filesIn(project);
+  const { exitCode, stderr } = await attnforge(['generate', SPEC, '--out', project]);
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining('rtl/files.f (edited)')]);
+  expect(filesIn(project)).toEqual(before);
+});
+
+test('compile --for says to regenerate the project, and changes nothing', async () => {
+  const project = releasedProject();
+  const before = filesIn(project);
+  const { exitCode, stderr } = await attnforge(['compile', SPEC, '--for', project]);
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining('regenerate it with')]);
+  expect(filesIn(project)).toEqual(before);
+});

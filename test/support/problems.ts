@@ -7,6 +7,7 @@ import type { Sequence, SequenceResult } from '../../src/ir/network.js';
 import type { WideResults } from '../../src/runtime/driver/driver.js';
 import { type Problem, solve } from '../../src/runtime/problem.js';
 import { prepareInputs } from '../../src/runtime/processing/inputs.js';
+import { mergeCapacities } from '../../src/target/design/capacity.js';
 
 export const quiet = () => {};
 
@@ -36,6 +37,21 @@ export async function problemOf(spec: object, ...inputs: (string | Sequence)[]):
       ? { sequences, warnings: [] }
       : await prepareInputs(workload, { kind: 'seed', seed: 1, batch: 2 });
   return { design, workload, batch };
+}
+
+/** Two models with other activations, widths and norms, each on the hardware that serves both. */
+export async function sharingHardware(): Promise<Problem[]> {
+  const hardware = { engines: 1, rows: 4, cols: 4, hls: 'programmable' };
+  const block = { kind: 'block', heads: 2, tokens: 6 };
+  const models = [
+    { ...block, dim: 16, ffn: 8, activation: 'gelu', normEps: 1e-5 },
+    { ...block, dim: 6, ffn: 40, activation: 'silu', normEps: 1e-2 },
+  ];
+  const problems = await Promise.all(
+    models.map((model) => problemOf({ model, hardware }, '111111')),
+  );
+  const capacity = problems.map(({ design }) => design.needs).reduce(mergeCapacities);
+  return problems.map((problem) => ({ ...problem, design: { ...problem.design, capacity } }));
 }
 
 /** One entry of `wide` for each readout of each launch. */

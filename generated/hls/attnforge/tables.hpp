@@ -103,15 +103,30 @@ struct LogTable {
   }
 };
 
-// `position` is an index above kTableStepBits bits of the way to the next entry.
+struct TablePlace {
+  TableEntry entry;
+  int step;  // kTableStepBits bits of the way to the next entry
+};
+
+// `position` is an index above a step.
+template <class Table>
+TablePlace locate(int position) {
+#pragma HLS INLINE
+  return {Table::at(position >> kTableStepBits), position & ((1 << kTableStepBits) - 1)};
+}
+
+inline TableValue interpolate(const TablePlace& place) {
+#pragma HLS INLINE
+  constexpr int rise_bits = kTableValueBits + kTableStepBits;
+  const Int<kTableStepBits + 1> step = place.step;
+  const Int<rise_bits> rise = Int<rise_bits>(place.entry.slope) * step;
+  return place.entry.value + round_shift<rise_bits>(rise, kTableStepBits);
+}
+
 template <class Table>
 TableValue interpolate(int position) {
 #pragma HLS INLINE
-  constexpr int rise_bits = kTableValueBits + kTableStepBits;
-  const TableEntry entry = Table::at(position >> kTableStepBits);
-  const Int<kTableStepBits + 1> step = position & ((1 << kTableStepBits) - 1);
-  const Int<rise_bits> rise = Int<rise_bits>(entry.slope) * step;
-  return entry.value + round_shift<rise_bits>(rise, kTableStepBits);
+  return interpolate(locate<Table>(position));
 }
 
 }  // namespace attnforge

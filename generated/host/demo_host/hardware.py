@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-SIGNATURE = 0x13b72506
+SIGNATURE = 0xdec4d5ba
 PYNQ_INSTANCE = "accelerator"
 BOARD_LIBRARY = "libdemo_board.so"
 
@@ -90,6 +90,7 @@ TILE = {
     "first_token": (15, 20),
     "first_slot": (35, 20),
     "lists": (55, 32),
+    "slots": (87, 32),
 }
 LIST = {
     "first_span": (0, 32),

@@ -63,6 +63,7 @@ constexpr Field kTokens{ 2, 13 };
 constexpr Field kFirstToken{ 15, 20 };
 constexpr Field kFirstSlot{ 35, 20 };
 constexpr Field kLists{ 55, 32 };
+constexpr Field kSlots{ 87, 32 };
 }  // namespace tile
 namespace list {
 constexpr Field kFirstSpan{ 0, 32 };

@@ -6,14 +6,14 @@ import type { Design } from '../../target/design/design.js';
 import {
   type Command,
   type CommandOf,
-  hasContext,
   headOf,
+  operandLines,
   type PipelineCommand,
   stepsOf,
-  takesPlainValues,
   type WorkCommand,
 } from '../../target/isa/commands.js';
 import { NORM_LINES, WIDE_LINES } from '../../target/isa/memory.js';
+import { fused, takesScores, takesValueExponents, WEIGHTINGS } from '../../target/isa/micro-ops.js';
 import { maskLines, type Span, squaresOf, type Tile } from '../../target/isa/schedule.js';
 import type { Task } from './rates.js';
 
@@ -56,26 +56,26 @@ class Region {
     this.compute += cols + passes * Math.max(tokens, cols, SUM_LATENCY) + rows + cols - 1;
   }
 
-  private product({ columns, depth }: CommandOf<'product'>, { tokens }: Tile): void {
+  private product(command: CommandOf<'product'>, { tokens }: Tile): void {
+    const { columns, depth } = command;
     const { rows, geometry, weightFormat } = this.design;
     for (let left = columns; left > 0; left -= geometry.panelSquares) {
       this.array(depth, Math.min(left, geometry.panelSquares), tokens);
     }
     const squares = columns * depth;
     const exponents = Math.ceil(squares / weightFormat.stack) * weightFormat.stack;
-    this.unpack += exponents + squares * rows + columns * WIDE_LINES;
+    this.unpack += exponents + squares * rows + columns * operandLines(command);
   }
 
   private map({ columns, load, normalise }: CommandOf<'map'>, { tokens }: Tile): void {
     const blocks = tokens + Math.ceil(tokens / this.design.rows);
     const loaded = { none: 0, wide: tokens * WIDE_LINES, blocks }[load];
     this.unpack += columns * (normalise ? NORM_LINES : loaded);
-    if (normalise) this.compute += tokens;
   }
 
-  private columns({ columns, store }: PipelineCommand, { tokens }: Tile): void {
+  private columns({ columns, store, gather }: PipelineCommand, { tokens }: Tile): void {
     const scalars = tokens + Math.ceil(tokens / this.design.rows) * WIDE_LINES;
-    this.compute += columns * tokens;
+    this.compute += (columns + Number(gather === 'moments')) * tokens;
     this.write += columns * { none: 0, wide: tokens * WIDE_LINES, blocks: tokens, scalars }[store];
   }
 
@@ -84,23 +84,22 @@ class Region {
     const { queries } = span;
     const squares = squaresOf(span, rows);
     const columns = squares * headBlocks * rows;
-    const plain = takesPlainValues(weighting);
-    const rounds = weighting === 'gradient' ? 2 : 1;
-
-    this.compute += rounds * squares * queries;
-    if (!plain && weighting !== 'probabilities') this.unpack += squares;
-    if (weighting === 'mix') {
-      this.unpack += squares * queries * WIDE_LINES;
-    } else {
-      for (let round = 0; round < rounds; round++) this.array(headBlocks, squares, queries);
-      this.unpack += rounds * (columns + (byKey ? squares * WIDE_LINES : 0));
-      if (span.masked) this.unpack += squares * maskLines(queries);
+    const expansion = WEIGHTINGS[weighting];
+    for (const op of fused(expansion)) {
+      this.compute += squares * queries;
+      if (takesScores(op)) {
+        this.array(headBlocks, squares, queries);
+        this.unpack += columns + (span.masked ? squares * maskLines(queries) : 0);
+      }
+      if (takesValueExponents(op)) this.unpack += squares;
+      if (byKey && op.statistic !== 'none') this.unpack += squares * WIDE_LINES;
+      if (op.source === 'memory') this.unpack += squares * queries * WIDE_LINES;
+      if (op.epilogue === 'memory') this.write += squares * queries * WIDE_LINES;
     }
-    if (weighting === 'probabilities') this.write += squares * queries * WIDE_LINES;
-    if (!hasContext(weighting)) return;
+    if (expansion.values === 'none') return;
 
     this.array(squares, headBlocks, queries);
-    this.unpack += columns + (plain ? 0 : headBlocks * span.keys);
+    this.unpack += columns + (expansion.values === 'plain' ? 0 : headBlocks * span.keys);
     if (!span.last) return;
     this.compute += headBlocks * queries;
     if (result === 'memory') this.write += headBlocks * queries * WIDE_LINES;

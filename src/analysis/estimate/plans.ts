@@ -1,12 +1,13 @@
 /** What the RTL's planners make of a command, as far as timing and traffic depend on it. */
 import type { Design } from '../../target/design/design.js';
+import { type CommandOf, operandLines, type PipelineCommand } from '../../target/isa/commands.js';
+import { scalarLines, squareLines, WIDE_LINES } from '../../target/isa/memory.js';
 import {
-  type CommandOf,
-  hasContext,
-  type PipelineCommand,
-  takesPlainValues,
-} from '../../target/isa/commands.js';
-import { NORM_LINES, scalarLines, squareLines, WIDE_LINES } from '../../target/isa/memory.js';
+  type MicroOp,
+  takesScores,
+  takesValueExponents,
+  WEIGHTINGS,
+} from '../../target/isa/micro-ops.js';
 import { maskLines, type Span, squaresOf, type Tile } from '../../target/isa/schedule.js';
 import { loaderLanes, mantissaLines, WeightStream } from '../../target/isa/weights.js';
 
@@ -70,7 +71,6 @@ export function pipelinePlan(design: Design, command: PipelineCommand, tile: Til
   const product = command.opcode === 'product' ? command : undefined;
   const map = command.opcode === 'map' ? command : undefined;
   const depth = product?.depth ?? 0;
-  const operandLines = product ? WIDE_LINES : map?.normalise ? NORM_LINES : 0;
   const stream = new WeightStream(design, geometry.panelSquares, command.columns, depth);
   const inBeats = loaderLanes(weightFormat) > 1;
   const rounding = command.gather === 'hadamard' ? 'hadamard' : 'narrow';
@@ -90,8 +90,10 @@ export function pipelinePlan(design: Design, command: PipelineCommand, tile: Til
       const address = start + firstToken + firstToken / rows;
       return [{ address, lines: tokens + Math.ceil(tokens / rows), taken: 'as' }];
     }
-    const address = command.operands + column * operandLines;
-    return operandLines > 0 ? [{ address, lines: operandLines, taken: 'before' }] : [];
+    const lines = operandLines(command);
+    return lines > 0
+      ? [{ address: command.operands + column * lines, lines, taken: 'before' }]
+      : [];
   }
 
   return {
@@ -129,7 +131,8 @@ export function attendPlans(
   span: Span,
   half: number,
 ): { weighing: Plan[]; context?: Plan } {
-  const { weighting, headBlocks, stride, byKey } = command;
+  const { headBlocks, stride, byKey } = command;
+  const { microOps, values } = WEIGHTINGS[command.weighting];
   const probabilities = half * geometry.panelSquares;
   const squares = squaresOf(span, rows);
   const tokens = span.queries;
@@ -145,76 +148,47 @@ export function attendPlans(
     ),
   ];
 
-  type Reads = (square: number) => Operands[];
-  const each =
-    (address: number, lines: number, step: number, taken: Operands['taken']): Reads =>
-    (square) => [{ address: address + square * step, lines, taken }];
-  const nothing: Reads = () => [];
-  const exponents = each(squareOf(command.values, 0, 0).address, 1, squareLines(rows), 'before');
-  const mask = span.masked
-    ? each(span.operands, maskLines(tokens), maskLines(tokens), 'along')
-    : nothing;
-  const statistic = (offset: number): Reads =>
-    byKey
-      ? each(
-          command.statistics + offset + span.keySquare * WIDE_LINES,
-          WIDE_LINES,
-          WIDE_LINES,
-          'before',
-        )
-      : nothing;
-
-  /** With no keys, the stage has no product. */
-  const stage = (
-    keys: number | undefined,
-    reads: Reads[],
-    endsIn: Job['endsIn'],
-    weighs = true,
-  ): Plan => ({
-    columns: squares,
-    depth: keys === undefined ? 0 : headBlocks,
-    tokens,
-    closes: true,
-    square: (square, block) => squareOf(keys ?? 0, block, square),
-    source: (block) => command.queryColumn + (keys === command.keys ? 0 : headBlocks) + block,
-    job: (square) => ({
-      tokens,
-      fromResults: keys !== undefined,
-      endsIn,
-      operands: reads.flatMap((read) => read(square)),
-      stores: weighting === 'probabilities' ? storeOf(square, span.outputOffset) : [],
-      blockColumn: weighs && hasContext(weighting) ? probabilities + square : undefined,
-    }),
-  });
-
-  function weighingOf(): Plan[] {
-    const { keys, secondKeys } = command;
-    const weights = tokens * WIDE_LINES;
-    switch (weighting) {
-      case 'features':
-        return [
-          stage(keys, [], 'narrow', false),
-          stage(undefined, [exponents, statistic(0)], 'softmax'),
-        ];
-      case 'mix':
-        return [
-          stage(
-            undefined,
-            [exponents, each(keys + span.operands, weights, weights, 'as')],
-            'narrow',
-          ),
-        ];
-      case 'gradient':
-        return [
-          stage(keys, [statistic(0), mask], 'narrow', false),
-          stage(secondKeys, [statistic(stride)], 'narrow'),
-        ];
-      case 'probabilities':
-      case 'recompute':
-        return [stage(keys, [statistic(0), mask], 'narrow')];
-      default:
-        return [stage(keys, [exponents, mask], 'softmax')];
+  function operandsOf(op: MicroOp, square: number): Operands[] {
+    const operands: Operands[] = [];
+    if (takesValueExponents(op)) {
+      operands.push({ ...squareOf(command.values, 0, square), lines: 1, taken: 'before' });
     }
+    if (byKey && op.statistic !== 'none') {
+      const scalars = command.statistics + (op.statistic === 'total' ? stride : 0);
+      const address = scalars + (span.keySquare + square) * WIDE_LINES;
+      operands.push({ address, lines: WIDE_LINES, taken: 'before' });
+    }
+    if (span.masked && takesScores(op)) {
+      const lines = maskLines(tokens);
+      operands.push({ address: span.operands + square * lines, lines, taken: 'along' });
+    }
+    if (op.source === 'memory') {
+      const lines = tokens * WIDE_LINES;
+      operands.push({ address: command.keys + span.operands + square * lines, lines, taken: 'as' });
+    }
+    return operands;
+  }
+
+  function planOf(op: MicroOp): Plan {
+    const second = op.source === 'secondScores';
+    const weighs = op === microOps.at(-1) && values !== 'none';
+    return {
+      columns: squares,
+      depth: takesScores(op) ? headBlocks : 0,
+      tokens,
+      closes: true,
+      square: (square, block) =>
+        squareOf(second ? command.secondKeys : command.keys, block, square),
+      source: (block) => command.queryColumn + (second ? headBlocks : 0) + block,
+      job: (square) => ({
+        tokens,
+        fromResults: takesScores(op),
+        endsIn: op.epilogue === 'softmax' ? 'softmax' : 'narrow',
+        operands: operandsOf(op, square),
+        stores: op.epilogue === 'memory' ? storeOf(square, span.outputOffset) : [],
+        blockColumn: weighs ? probabilities + square : undefined,
+      }),
+    };
   }
 
   const context: Plan = {
@@ -222,7 +196,7 @@ export function attendPlans(
     depth: squares,
     tokens,
     closes: span.last,
-    square: (block, square) => squareOf(command.values, block, square, takesPlainValues(weighting)),
+    square: (block, square) => squareOf(command.values, block, square, values === 'plain'),
     source: (square) => probabilities + square,
     job: (block) => ({
       tokens,
@@ -233,5 +207,5 @@ export function attendPlans(
       blockColumn: command.result === 'blocks' ? command.resultColumn + block : undefined,
     }),
   };
-  return { weighing: weighingOf(), context: hasContext(weighting) ? context : undefined };
+  return { weighing: microOps.map(planOf), context: values === 'none' ? undefined : context };
 }

@@ -1,7 +1,7 @@
 /** Reads what Vivado and Vitis HLS leave in a generated project's build folder. */
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join, sep } from 'node:path';
-import { HARDWARE_RECORD, readHardwareRecord } from '../../emit/project/hardware-record.js';
+import { HARDWARE_RECORD, recordsHardware } from '../../emit/project/hardware-record.js';
 import { InputError } from '../../support/errors.js';
 import { readLooseText } from '../../support/files/text.js';
 import type { Progress } from '../../support/progress.js';
@@ -75,8 +75,7 @@ class Project {
     private readonly progress: Progress,
   ) {
     this.record = join(folder, HARDWARE_RECORD);
-    this.isOtherHardware =
-      existsSync(this.record) && readHardwareRecord(folder).signature !== design.signature;
+    this.isOtherHardware = existsSync(this.record) && !recordsHardware(this.record, design);
   }
 
   /** Empty if there is no such file. */

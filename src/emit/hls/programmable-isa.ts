@@ -5,16 +5,19 @@ import {
   CHECK_BITS,
   COMMAND_RECORDS,
   COMMANDS,
-  dividesBySum,
   HEADER,
-  hasContext,
   PIPELINE,
-  takesPlainValues,
-  WEIGHTINGS,
-  type Weighting,
 } from '../../target/isa/commands.js';
 import { type Field, type Layout, placeFields, RECORD_BYTES } from '../../target/isa/layout.js';
 import { NORM_LINES, WIDE_LINES } from '../../target/isa/memory.js';
+import {
+  EXPANSION,
+  fused,
+  MICRO_OP,
+  takesScores,
+  takesValueExponents,
+  WEIGHTINGS,
+} from '../../target/isa/micro-ops.js';
 import { STATUS } from '../../target/isa/registers.js';
 import { LIST, MASK_QUERIES, SPAN, TILE } from '../../target/isa/schedule.js';
 
@@ -57,7 +60,7 @@ function typeOf(name: string, { bits, choices }: Field): string {
 
 function structView({ name, doc, layout, source, after = {} }: Struct): object {
   const fields = placeFields(layout)
-    .filter((placed) => !(placed.name in after))
+    .filter((placed) => !(placed.name in after) && !placed.field.reservedFor)
     .map(({ name, offset, field }) => ({
       name: snakeCase(name),
       type: typeOf(name, field),
@@ -69,23 +72,48 @@ function structView({ name, doc, layout, source, after = {} }: Struct): object {
 }
 
 function enumViews(): object[] {
-  const fields = new Map(STRUCTS.flatMap(({ layout }) => Object.entries(layout)));
-  return [...fields].flatMap(([name, { choices }]) => {
-    const docs: Record<string, string> = name === 'weighting' ? WEIGHTINGS : {};
-    const named = choices?.map((choice) => ({ name: snakeCase(choice), doc: docs[choice] }));
-    return named ? [{ name: pascalCase(name), choices: named }] : [];
+  const layouts = [...STRUCTS.map(({ layout }) => layout), MICRO_OP, EXPANSION];
+  const fields = new Map<string, Field>(layouts.flatMap((layout) => Object.entries(layout)));
+  return [...fields].flatMap(([name, { choices, reservedFor }]) => {
+    if (!choices || reservedFor) return [];
+    const docs: Record<string, { doc: string }> = name === 'weighting' ? WEIGHTINGS : {};
+    const named = choices.map((choice) => ({ name: snakeCase(choice), doc: docs[choice]?.doc }));
+    return [{ name: pascalCase(name), choices: named }];
   });
 }
 
-/** Lists whichever are fewer: the weightings that it holds for, or the others. */
-function predicateView([name, holds]: [string, (weighting: Weighting) => boolean]): object {
-  const all = Object.keys(WEIGHTINGS) as Weighting[];
-  const mostly = all.filter(holds).length > all.length / 2;
-  const terms = all
-    .filter((weighting) => holds(weighting) !== mostly)
-    .map((weighting) => `weighting ${mostly ? '!=' : '=='} Weighting::${snakeCase(weighting)}`);
-  return { name: snakeCase(name), expression: terms.join(` ${mostly ? '&&' : '||'}\n         `) };
-}
+/** The fields of a layout, as the values of an aggregate. */
+const initialisers = (layout: Layout, values: object): string[] =>
+  Object.entries(layout).map(([name, { choices }]) => {
+    const value = String(values[name as keyof object]);
+    return choices ? `${pascalCase(name)}::${snakeCase(value)}` : value;
+  });
+
+const members = (layout: Layout): object[] =>
+  Object.entries(layout).map(([name, field]) => ({
+    name: snakeCase(name),
+    type: typeOf(name, field),
+    doc: field.doc,
+  }));
+
+/** The table of micro-ops. The lanes here can add after their function, so it is the fused one. */
+const expansionsView = (): object => ({
+  microOp: members(MICRO_OP),
+  expansion: members(EXPANSION),
+  rows: Object.entries(WEIGHTINGS).map(([name, expansion]) => {
+    const microOps = fused(expansion);
+    const braced = microOps.map((op) => {
+      const derived = [takesScores(op), takesValueExponents(op)];
+      return `{${[...initialisers(MICRO_OP, op), ...derived].join(', ')}}`;
+    });
+    return {
+      name,
+      head: initialisers(EXPANSION, { ...expansion, prepares: microOps.length > 1 }).join(', '),
+      prepare: microOps.length > 1 ? braced[0] : '{}',
+      weigh: braced.at(-1),
+    };
+  }),
+});
 
 export function isaView(): object {
   const constants: [name: string, value: number, doc: string][] = [
@@ -104,7 +132,7 @@ export function isaView(): object {
       doc: field.doc,
     })),
     enums: enumViews(),
-    predicates: Object.entries({ hasContext, dividesBySum, takesPlainValues }).map(predicateView),
+    expansions: expansionsView(),
     layouts: STRUCTS.map(structView),
   };
 }

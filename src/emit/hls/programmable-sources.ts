@@ -4,8 +4,10 @@ import { PLACE_BITS } from '../../runtime/driver/readouts.js';
 import { LIMITS } from '../../support/limits.js';
 import { hex, pascalCase, snakeCase } from '../../support/listing.js';
 import { type Files, render } from '../../support/templates.js';
-import { FEATURES, type Feature, hasLogSums } from '../../target/design/capacity.js';
+import { hasLogSums } from '../../target/design/capacity.js';
+import { requirementsOf } from '../../target/design/compatibility.js';
 import type { Design } from '../../target/design/design.js';
+import { FEATURE_BITS, FEATURES } from '../../target/isa/features.js';
 import { FP4_MAGNITUDES } from '../../target/numerics/fp4.js';
 import { HADAMARD_EXPONENT } from '../../target/numerics/hadamard.js';
 import { FOLD_EXCESS, foldFactor, LOG2E } from '../../target/numerics/lanes.js';
@@ -24,8 +26,6 @@ export const SUM_LATENCY = 8;
 /** An AXI burst stays within 4 KB, and has at most 256 beats. */
 const burstLines = (rows: number): number => Math.min(256, 4096 / rows);
 
-const typeName = (activation: string): string => activation.split('-').map(pascalCase).join('');
-
 function libraryView(): object {
   const fold = foldFactor(0, 0);
   const fp4 = [...FP4_MAGNITUDES, ...FP4_MAGNITUDES.map((magnitude) => -magnitude)];
@@ -38,7 +38,15 @@ function libraryView(): object {
     fp4: { length: fp4.length, values: fp4.join(', ') },
     rsqrt: tableSource('RsqrtTable', RSQRT_TABLE),
     activations: Object.entries(ACTIVATION_TABLES).flatMap(([name, table]) =>
-      table ? [tableSource(typeName(name), table, table.rangeBits)] : [],
+      table
+        ? [
+            {
+              name: snakeCase(name),
+              type: pascalCase(name),
+              source: tableSource(pascalCase(name), table, table.rangeBits),
+            },
+          ]
+        : [],
     ),
   };
 }
@@ -46,6 +54,7 @@ function libraryView(): object {
 /** Nothing of the model itself, so that any program for this hardware runs. */
 function capacityView(design: Design): object {
   const { capacity, weightFormat } = design;
+  const most = requirementsOf(design, capacity);
   const sizes: [name: string, value: number | boolean, doc?: string][] = [
     ['engines', design.engines],
     ['rows', design.rows],
@@ -58,30 +67,27 @@ function capacityView(design: Design): object {
     ['wide_columns', capacity.wideColumns],
     ['sum_panels', capacity.accumulatorSlots],
     ['sum_latency', SUM_LATENCY, 'Cycles allowed for updating a sum'],
-    ['max_depth', capacity.maxDepth, 'The most blocks in one sum'],
+    ['max_depth', most.maxDepth, 'The most blocks in one sum'],
+    ['norm_width', capacity.normWidth, 'The most values in a normalised row'],
     ['keys', LIMITS.tokens, 'The most that one query sees'],
   ];
-  const features = Object.entries(FEATURES).map(([name, doc]) => ({
+  const features = FEATURES.map((name) => ({
     name: `has_${snakeCase(name)}`,
-    value: capacity.features[name as Feature],
-    doc,
+    value: capacity.features[name],
+    doc: FEATURE_BITS[name],
   }));
   const logSums = { value: hasLogSums(capacity.features), doc: 'the logarithm of a row sum' };
-  const hadamard = { value: design.hadamard, doc: 'a Hadamard transform before rounding' };
   return {
-    signature: hex(design.signature, 8),
+    isaVersion: most.version,
+    signature: hex(most.signature, 8),
+    featureBits: hex(most.features, 8),
     sizes: sizes.map(([name, value, doc]) => ({
       type: typeof value === 'boolean' ? 'bool' : 'int',
       name,
       value,
       doc,
     })),
-    activation: typeName(capacity.activation ?? 'relu'),
-    features: [
-      ...features,
-      { name: 'has_log_sums', ...logSums },
-      { name: 'has_hadamard', ...hadamard },
-    ],
+    features: [...features, { name: 'has_log_sums', ...logSums }],
   };
 }
 

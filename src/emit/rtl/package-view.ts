@@ -1,13 +1,15 @@
 /** The constants, command layouts and tables that the fixed SystemVerilog library is sized by. */
 
 import { aligned, pascalCase, snakeCase } from '../../support/listing.js';
-import { FEATURES, type Feature, hasLogSums } from '../../target/design/capacity.js';
+import { hasLogSums } from '../../target/design/capacity.js';
+import { requirementsOf, SIZE_NAMES } from '../../target/design/compatibility.js';
 import type { Design } from '../../target/design/design.js';
 import {
   BURST_WORDS,
   hardwareOf,
   LOADER_LEAD,
   queuesOf,
+  tabledActivations,
   WRITE_BURST_WORDS,
 } from '../../target/design/hardware.js';
 import {
@@ -15,8 +17,11 @@ import {
   COMMAND_RECORDS,
   COMMANDS,
   HEADER,
+  NORM,
   PIPELINE,
+  SIZES,
 } from '../../target/isa/commands.js';
+import { FEATURE_BITS, FEATURES } from '../../target/isa/features.js';
 import {
   flag,
   type Layout,
@@ -25,6 +30,7 @@ import {
   RECORD_BYTES,
 } from '../../target/isa/layout.js';
 import { ADDRESS_BITS, WIDE_LINES } from '../../target/isa/memory.js';
+import { EXPANSION, MICRO_OP } from '../../target/isa/micro-ops.js';
 import { CONTROL, COUNTERS, STATUS } from '../../target/isa/registers.js';
 import { LIST, MASK_QUERIES, SPAN, TILE, tileRecords } from '../../target/isa/schedule.js';
 import { loaderLanes } from '../../target/isa/weights.js';
@@ -33,13 +39,13 @@ import { FP4_MAGNITUDES } from '../../target/numerics/fp4.js';
 import { HADAMARD_EXPONENT } from '../../target/numerics/hadamard.js';
 import { FOLD_EXCESS, FOLD_MANTISSA, LOG2E } from '../../target/numerics/lanes.js';
 import {
-  ACTIVATION_TABLES,
   EXP_TABLE,
   LOG_TABLE,
   RECIPROCAL_TABLE,
   RSQRT_TABLE,
   type Table,
 } from '../../target/numerics/tables.js';
+import { expansionsView, MICRO_OP_WORD } from './micro-op-view.js';
 import { commaSeparated, hex, logic } from './syntax.js';
 
 const ENTRY = { valueBits: 18, slopeBits: 14, perLine: 4 };
@@ -56,6 +62,8 @@ const STRUCTS: Readonly<Record<string, Layout>> = {
   tile: TILE,
   list: LIST,
   span: SPAN,
+  microOp: MICRO_OP_WORD,
+  expansion: EXPANSION,
   control: CONTROL,
   status: STATUS,
   events: EVENTS,
@@ -63,11 +71,15 @@ const STRUCTS: Readonly<Record<string, Layout>> = {
 
 /** A packed struct lists its members from the top bit down. */
 const structView = (name: string, layout: Layout): object => ({
-  name,
+  name: snakeCase(name),
   members: aligned(
     placeFields(layout)
       .reverse()
-      .map(({ name, field }) => [logic(field.bits), `${snakeCase(name)};`, ` // ${field.doc}`]),
+      .map(({ name, field }) => [
+        logic(field.bits),
+        `${snakeCase(name)};`,
+        ` // ${field.reservedFor ? 'Reserved' : field.doc}`,
+      ]),
   ),
 });
 
@@ -84,6 +96,9 @@ function enumerationViews(): string[][] {
     rowValue,
     weighting,
     result,
+    activation: COMMANDS.product.activation,
+    ...MICRO_OP,
+    values: EXPANSION.values,
   }).map(([name, { bits, choices = [] }]) =>
     aligned(
       choices.map((choice, code) => [
@@ -96,7 +111,7 @@ function enumerationViews(): string[][] {
 
 export function packageView(design: Design): object {
   const { capacity, weightFormat, tokenTile } = design;
-  const activation = capacity.activation && ACTIVATION_TABLES[capacity.activation];
+  const most = requirementsOf(design, capacity);
   const hardware = hardwareOf(design);
   const widths = [
     'setup',
@@ -108,6 +123,8 @@ export function packageView(design: Design): object {
     'tile',
     'list',
     'span',
+    'microOp',
+    'expansion',
   ];
   return {
     ...design,
@@ -119,14 +136,23 @@ export function packageView(design: Design): object {
     pack: Number(design.pack),
     busBytes: design.busBits / 8,
     signature: hex(32, design.signature),
-    features: aligned(
-      Object.entries(FEATURES).map(([name, meaning]) => [
-        `localparam bit Has${pascalCase(name)}`,
-        `= 1'b${Number(capacity.features[name as Feature])};`,
-        ` // ${meaning}`,
+    isaVersion: `${COMMANDS.setup.version.bits}'d${most.version}`,
+    featureBits: hex(32, most.features),
+    sizes: aligned(
+      SIZE_NAMES.map((name) => [
+        `localparam int Most${pascalCase(name)}`,
+        `= ${most[name]};`,
+        ` // ${SIZES[name].doc}`,
       ]),
     ),
-    hadamard: Number(design.hadamard),
+    features: aligned(
+      FEATURES.map((name) => [
+        `localparam bit Has${pascalCase(name)}`,
+        `= 1'b${Number(capacity.features[name])};`,
+        ` // ${FEATURE_BITS[name]}`,
+      ]),
+    ),
+    expansions: expansionsView(capacity.features),
     hadamardExponent: HADAMARD_EXPONENT,
     fp4: Number(weightFormat.fp4),
     fp4Cases: FP4_MAGNITUDES.map((value, code) => `3'd${code}: widen_fp4 = 8'd${value};`),
@@ -139,11 +165,10 @@ export function packageView(design: Design): object {
     hasWideBuffer: Number(hardware.wideBuffer.depth > 0),
     // An absent buffer still needs an address type.
     wideDepth: Math.max(hardware.wideBuffer.depth, 2),
-    activationRangeBits: activation?.rangeBits ?? 0,
     addressBits: ADDRESS_BITS,
     wideLines: WIDE_LINES,
     opcodeBits: HEADER.opcode.bits,
-    epsilonBits: COMMANDS.setup.normEpsilon.bits,
+    epsilonBits: NORM.normEpsilon.bits,
     recordBits: 8 * RECORD_BYTES,
     commandRecords: COMMAND_RECORDS,
     tileRecords: tileRecords(tokenTile),
@@ -175,22 +200,32 @@ function tableLines(tables: readonly Table[]): string[] {
 }
 
 export function tablesView({ capacity }: Design): object {
-  const activation = capacity.activation && ACTIVATION_TABLES[capacity.activation];
-  const exp = '2^x over 0..1';
+  const activations = tabledActivations(capacity);
   const table = (name: string, meaning: string, parts: readonly Table[]): object => ({
     name,
     meaning,
     entries: parts.reduce((sum, part) => sum + part.values.length, 0),
     lines: tableLines(parts),
   });
-  const gap = `ReLU(x) - ${capacity.activation}(x) for |x| over 0..${2 ** (activation?.rangeBits ?? 0)}`;
+  const gaps = activations.map(
+    ([name, { rangeBits }]) => `ReLU(x) - ${name}(x) for |x| over 0..${2 ** rangeBits}`,
+  );
+  // The first table's is lowest. With no table, a constant still needs a value.
+  const eachTable = (values: readonly string[]): string =>
+    values.length > 0 ? `{${values.toReversed().join(', ')}}` : "'0";
   return {
     entryBits: ENTRY.valueBits + ENTRY.slopeBits,
+    gapTables: activations.length,
+    gapCodes: eachTable(
+      activations.map(([name]) => `attnforge_pkg::Activation${pascalCase(name)}`),
+    ),
+    gapRangeBits: eachTable(activations.map(([, { rangeBits }]) => `3'd${rangeBits}`)),
     expEntries: EXP_TABLE.values.length,
     tables: [
-      activation
-        ? table('Lane', `${gap}, then ${exp}`, [activation, EXP_TABLE])
-        : table('Lane', exp, [EXP_TABLE]),
+      table('Lane', [...gaps, '2^x over 0..1'].join('; then '), [
+        ...activations.map(([, gap]) => gap),
+        EXP_TABLE,
+      ]),
       table('Reciprocal', '2/x over 1..2, kept just below 2', [RECIPROCAL_TABLE]),
       ...(hasLogSums(capacity.features) ? [table('Log', 'log2(x) over 1..2', [LOG_TABLE])] : []),
       ...(capacity.features.norm

@@ -10,12 +10,12 @@ const LIBRARY_FOLDERS = ['cells', 'bus', 'vector', 'engine', 'control'];
 const LIBRARY_PREFIX = /\battnforge_/g;
 
 /** Modules that only some designs instantiate. */
-function unusedModules({ capacity: { features }, hadamard, pack }: Design): string[] {
+function unusedModules({ capacity: { features }, pack }: Design): string[] {
   const needs: [boolean, string[]][] = [
     [features.norm, ['divide', 'multiply', 'moments', 'norm', 'inverse_deviation']],
     [hasLogSums(features), ['logarithm']],
     [features.rowTotals, ['row_totals']],
-    [hadamard, ['hadamard']],
+    [features.hadamard, ['hadamard']],
     [pack, ['unpack_sums']],
   ];
   return needs.flatMap(([needed, modules]) => (needed ? [] : modules));

@@ -4,11 +4,17 @@
  */
 import { hasLogSums } from '../design/capacity.js';
 import type { Design } from '../design/design.js';
-import { type Buffer, hardwareOf, indexBits, laneDsps, queuesOf } from '../design/hardware.js';
+import {
+  type Buffer,
+  hardwareOf,
+  indexBits,
+  laneDsps,
+  queuesOf,
+  tabledActivations,
+} from '../design/hardware.js';
 import { ADDRESS_BITS } from '../isa/memory.js';
 import { loaderLanes } from '../isa/weights.js';
 import { MANTISSA_BITS, WIDE_BITS } from '../numerics/formats.js';
-import { ACTIVATION_TABLES } from '../numerics/tables.js';
 import type { Resources } from './resources.js';
 
 interface Logic {
@@ -87,7 +93,8 @@ function ramOf(design: Design): Pick<Resources, 'bram' | 'uram'> {
       (sum, buffer) => sum + (buffer.style === style ? count(buffer) : 0),
       0,
     );
-  const tables = capacity.activation && ACTIVATION_TABLES[capacity.activation] ? rows : 0;
+  // A lane's ROM takes a block of 18 Kb for one activation, and two blocks for two or three.
+  const tables = rows * Math.min(2, tabledActivations(capacity).length);
   return {
     bram: (engines * (total('block', blocksOf18Kb) + tables) * 18) / (device?.bramKilobits ?? 36),
     uram: engines * total('ultra', (buffer) => tiles(buffer, 8, 4096)),
@@ -140,7 +147,7 @@ function engineParts(design: Design, tokens: number): Parts {
     normLane: lanesIf(norm),
     rotationLane: lanesIf(rotation),
     factorLane: lanesIf(factors || rotation || mix),
-    hadamardLane: lanesIf(design.hadamard),
+    hadamardLane: lanesIf(capacity.features.hadamard),
     maskLane: lanesIf(masks),
     totalLane: lanesIf(rowTotals),
     logarithm: logSums + lanesIf(logFeatures),

@@ -1,23 +1,9 @@
 /** All that the generated hardware takes from a model: sizes, and the parts that it needs. */
 
-import { type Activation, hidesKeys, type Shape } from '../../ir/network.js';
+import { hidesKeys, type Shape } from '../../ir/network.js';
 import { LIMITS } from '../../support/limits.js';
+import { FEATURES, type Features, featureSet } from '../isa/features.js';
 import type { Geometry } from './geometry.js';
-
-/** Hardware that a design has only if its model uses it. */
-export const FEATURES = {
-  norm: "LayerNorm and RMSNorm, and the feed-forward layer's activation",
-  peaks: 'one exponent for a head of several blocks',
-  masks: 'causal, window and sparse masks',
-  factors: 'products of two tensors, lane by lane',
-  rotation: 'rotary position embeddings',
-  probabilities: 'probabilities from a known row sum',
-  logFeatures: 'linear attention',
-  mix: 'low-rank attention',
-  rowTotals: 'the sum of a row, for the backward pass',
-} as const;
-
-export type Feature = keyof typeof FEATURES;
 
 export interface Capacity {
   readonly blockColumns: number;
@@ -28,12 +14,23 @@ export interface Capacity {
   readonly maxDepth: number;
   /** The widest row of a norm. */
   readonly normWidth: number;
-  readonly activation?: Activation;
-  readonly features: Readonly<Record<Feature, boolean>>;
+  readonly features: Features;
 }
 
 export const hasLogSums = ({ probabilities, logFeatures }: Capacity['features']): boolean =>
   probabilities || logFeatures;
+
+/** The least hardware that serves both. */
+export const mergeCapacities = (a: Capacity, b: Capacity): Capacity => ({
+  blockColumns: Math.max(a.blockColumns, b.blockColumns),
+  wideColumns: Math.max(a.wideColumns, b.wideColumns),
+  accumulatorSlots: Math.max(a.accumulatorSlots, b.accumulatorSlots),
+  maxDepth: Math.max(a.maxDepth, b.maxDepth),
+  normWidth: Math.max(a.normWidth, b.normWidth),
+  features: featureSet(
+    Object.fromEntries(FEATURES.map((name) => [name, a.features[name] || b.features[name]])),
+  ),
+});
 
 export function capacityFor(shape: Shape, geometry: Geometry, rows: number): Capacity {
   const { attention, block, core } = shape;
@@ -48,8 +45,9 @@ export function capacityFor(shape: Shape, geometry: Geometry, rows: number): Cap
     accumulatorSlots: 1 + Math.ceil(headBlocks / panelSquares),
     maxDepth: Math.max(...products, sumsKeys ? LIMITS.tokens / rows : 0),
     normWidth: block ? shape.dim : 0,
-    activation: block?.activation,
-    features: {
+    features: featureSet({
+      ...(block && { [block.activation]: true }),
+      hadamard: block?.gated,
       norm: block !== undefined,
       peaks: headBlocks > 1 && (!core || attention.form !== 'softmax'),
       masks: hidesKeys(attention),
@@ -59,6 +57,6 @@ export function capacityFor(shape: Shape, geometry: Geometry, rows: number): Cap
       logFeatures: attention.form === 'linear',
       mix: attention.form === 'low-rank',
       rowTotals: backward,
-    },
+    }),
   };
 }

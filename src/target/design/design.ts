@@ -1,15 +1,14 @@
 /** The spec with every default applied and every size derived, once. */
-import { createHash } from 'node:crypto';
 import type { Device } from '../../frontend/spec/devices.js';
 import type { Spec } from '../../frontend/spec/spec.js';
 import type { Shape } from '../../ir/network.js';
 import { InputError } from '../../support/errors.js';
-import { COMMANDS } from '../isa/commands.js';
-import { LIST, SPAN, TILE } from '../isa/schedule.js';
+import { NORM } from '../isa/commands.js';
 import { loaderLanes, type WeightFormat } from '../isa/weights.js';
 import { normConstants } from '../numerics/norm.js';
 import { queryScale } from '../numerics/softmax.js';
 import { type Capacity, capacityFor } from './capacity.js';
+import { sign } from './compatibility.js';
 import { type ArraySize, deriveGeometry, type Geometry } from './geometry.js';
 import { laneDsps } from './hardware.js';
 import { type MemorySystem, memorySystem } from './memory-system.js';
@@ -29,10 +28,10 @@ export interface Design extends ArraySize {
   readonly memory: MemorySystem;
   readonly weightFormat: WeightFormat;
   readonly geometry: Geometry;
+  /** What the hardware has, and what this model's program needs of that. */
   readonly capacity: Capacity;
-  /** Whether rows can take a Hadamard transform before they are rounded. */
-  readonly hadamard: boolean;
-  /** A program names this, and hardware with another one refuses to run it. */
+  readonly needs: Capacity;
+  /** Of the array's sizes and the number format, which a program and its hardware must share. */
   readonly signature: number;
 }
 
@@ -107,37 +106,13 @@ function check({ shape, rows, tokenTile, pack, device, fractionBits }: Design): 
   }
   if (!shape.block) return;
   const { normEpsilon } = normConstants(shape.dim, shape.block.normEps, fractionBits);
-  if (normEpsilon >= 2 ** COMMANDS.setup.normEpsilon.bits) {
+  if (normEpsilon >= 2 ** NORM.normEpsilon.bits) {
     throw new InputError(
       `model.normEps: ${shape.block.normEps} is too large for rows of ${shape.dim} values with ` +
         `${fractionBits} fraction bits; lower it, or numerics.fractionBits`,
     );
   }
 }
-
-/** What a program relies on. The bus and packing are not among those things. */
-export type Target = ArraySize &
-  Pick<Design, 'tokenTile' | 'fractionBits' | 'weightFormat' | 'capacity'>;
-
-/** A model can do without the Hadamard stage, so hardware has one signature with it and without. */
-function signedPart(key: string, value: unknown): unknown {
-  if (key === 'choices') return (value as string[]).filter((choice) => choice !== 'hadamard');
-  return key === 'doc' ? undefined : value;
-}
-
-export function sign(target: Target): number {
-  const { engines, rows, cols, tokenTile, fractionBits, weightFormat, capacity } = target;
-  const facts = [
-    [engines, rows, cols, tokenTile, fractionBits],
-    [weightFormat, capacity],
-    [COMMANDS, TILE, LIST, SPAN],
-  ];
-  return createHash('sha256').update(JSON.stringify(facts, signedPart)).digest().readUInt32BE();
-}
-
-/** Only hardware with the Hadamard stage also takes its signature inverted. */
-export const programSignature = ({ signature, hadamard }: Design): number =>
-  hadamard ? ~signature >>> 0 : signature;
 
 export function resolveDesign(spec: DesignSpec, shape: Shape): Design {
   const { hardware } = spec;
@@ -146,6 +121,7 @@ export function resolveDesign(spec: DesignSpec, shape: Shape): Design {
   const clockMHz = hardware.clockMHz ?? device?.clockMHz ?? USUAL.clockMHz;
   const busBits = hardware.busBits ?? device?.portBits ?? USUAL.busBits;
   const geometry = deriveGeometry(shape, size);
+  const needs = capacityFor(shape, geometry, size.rows);
   const unsigned = {
     ...size,
     name: spec.name,
@@ -161,8 +137,8 @@ export function resolveDesign(spec: DesignSpec, shape: Shape): Design {
     memory: memorySystem(hardware, size.engines, clockMHz, busBits),
     weightFormat: chooseWeightFormat(spec, shape, size, busBits),
     geometry,
-    capacity: capacityFor(shape, geometry, size.rows),
-    hadamard: shape.block?.gated ?? false,
+    capacity: needs,
+    needs,
   };
   const design = { ...unsigned, signature: sign(unsigned) };
   check(design);

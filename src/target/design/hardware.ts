@@ -1,4 +1,5 @@
 /** The sizes of the RTL's buffers and words, which the generator and the estimates both use. */
+import { ACTIVATION_NAMES, type Activation } from '../../ir/network.js';
 import { loaderLanes } from '../isa/weights.js';
 import {
   EXPONENT_BITS,
@@ -7,6 +8,7 @@ import {
   TERM_BITS,
   WIDE_BITS,
 } from '../numerics/formats.js';
+import { ACTIVATION_TABLES, type ActivationTable } from '../numerics/tables.js';
 import type { Capacity } from './capacity.js';
 import type { Design } from './design.js';
 
@@ -38,6 +40,13 @@ export function queuesOf({ weightFormat }: Design): Queues {
 /** DSPs in each lane of the vector pipeline, of which there is one for each row of the array. */
 export const laneDsps = ({ norm, logFeatures }: Partial<Capacity['features']>): number =>
   3 + (norm ? 3 : 0) + (logFeatures ? 1 : 0);
+
+/** The activations whose tables a lane holds, in their order there. ReLU needs none. */
+export const tabledActivations = ({ features }: Capacity): [Activation, ActivationTable][] =>
+  ACTIVATION_NAMES.flatMap((name) => {
+    const table = ACTIVATION_TABLES[name];
+    return features[name] && table ? [[name, table]] : [];
+  });
 
 /** The loader says that it is done this many cycles ahead, which is how long the news takes. */
 export const LOADER_LEAD = 9;

@@ -1,20 +1,27 @@
 /** The `attend` command: for each square of keys, their weights, then the sum of their values. */
-import {
-  type CommandOf,
-  dividesBySum,
-  hasContext,
-  headOf,
-  takesPlainValues,
-} from '../isa/commands.js';
+import { blankCommand, type CommandOf, headOf } from '../isa/commands.js';
 import { squareLines } from '../isa/memory.js';
+import type { Weighting } from '../isa/micro-ops.js';
 import { type Span, squaresOf } from '../isa/schedule.js';
 import { alignTerm, leaveAccumulator, roundShift, saturate, scale } from '../numerics/fixed.js';
 import { emptySoftmaxRow, softmaxFactor } from '../numerics/softmax.js';
 import type { Context, Sink } from './context.js';
 import type { Engine } from './engine.js';
+import { openSink } from './epilogue.js';
 import { multiply } from './gemm.js';
-import { openSink } from './sinks.js';
 import { type KeyWeights, Square } from './weighing.js';
+
+// The emulator reads the weightings for itself, and so checks the table that the hardware takes.
+const hasContext = (weighting: Weighting): boolean =>
+  weighting !== 'maximum' && weighting !== 'probabilities';
+
+const dividesBySum = (weighting: Weighting): boolean =>
+  weighting === 'softmax' || weighting === 'settled' || weighting === 'features';
+
+const takesPlainValues = (weighting: Weighting): boolean =>
+  weighting === 'recompute' || weighting === 'gradient';
+
+const NO_EPILOGUE = blankCommand('map');
 
 /** Transposes the mantissas of each square, and gives it exponents of zero. */
 function transpose(squares: Int8Array, rows: number): Int8Array {
@@ -43,7 +50,7 @@ function takeExponents(squares: Int8Array, rows: number): Int8Array {
 function sinkOf(context: Context, command: CommandOf<'attend'>, offset = 0): Sink {
   const { result, resultColumn } = command;
   return openSink(context, {
-    gather: 'none',
+    ...NO_EPILOGUE,
     toWide: result === 'wide' || result === 'sum',
     wideColumn: resultColumn,
     toBlocks: result === 'blocks',

@@ -13,9 +13,8 @@ export interface Context {
   readonly design: Design;
   readonly engines: readonly Engine[];
   readonly tile: Tile;
-  readonly norm: NormConstants;
-  /** For each token, summed over all the engines. */
-  readonly moments: Moments[];
+  /** For each token, summed over all the engines, with the constants of the command that did so. */
+  readonly moments: (Moments & { readonly norm: NormConstants })[];
   readonly overflow: Overflow;
   readonly digest: Digest;
   /** Hears the command's results, before any rounding for their next use. */

@@ -1,6 +1,8 @@
 /** The bit-accurate model: it runs the same bytes as the RTL, a whole command at a time. */
+import { runsOn } from '../design/compatibility.js';
 import type { Design } from '../design/design.js';
-import { type CommandOf, decodeProgram, stepsOf } from '../isa/commands.js';
+import { type Command, decodeProgram, stepsOf } from '../isa/commands.js';
+import { featureMask, featuresUsedBy } from '../isa/features.js';
 import type { LineMemory } from '../isa/memory.js';
 import { decodeSchedule, type Tile } from '../isa/schedule.js';
 import type { WeightImage } from '../isa/weights.js';
@@ -32,19 +34,31 @@ export interface Probe {
   saturated(index: number): void;
 }
 
+/** Hardware trusts a `setup`, and would compute something else where that left a feature out. */
+function checkSetup(design: Design, commands: readonly Command[]): void {
+  const [setup] = commands;
+  if (setup.opcode !== 'setup' || !runsOn(design, setup)) {
+    throw new Error('the program was compiled for other hardware');
+  }
+  for (const [index, command] of commands.entries()) {
+    const unnamed = featuresUsedBy(command).find((name) => featureMask([name]) & ~setup.features);
+    if (unnamed) throw new Error(`command ${index} uses ${unnamed}, which setup does not name`);
+  }
+}
+
 export function runKernel(
   design: Design,
   kernel: KernelArguments,
   probe?: Probe,
 ): { saturated: boolean; trace: TraceEntry[] } {
   const commands = decodeProgram(kernel.commands);
+  checkSetup(design, commands);
   const tiles = decodeSchedule(kernel.schedule, kernel.tiles, design.tokenTile);
   const state: Omit<Context, 'tile' | 'overflow'> = {
     design,
     engines: kernel.weights.map(
       (weights, index) => new Engine(design, weights, kernel.work[index]),
     ),
-    norm: commands[0] as CommandOf<'setup'>,
     moments: [],
     digest: new Digest(),
   };

@@ -1,6 +1,6 @@
 /** The `product` and `map` commands. */
 import type { Design } from '../design/design.js';
-import type { CommandOf, PipelineCommand } from '../isa/commands.js';
+import { type CommandOf, operandLines, type PipelineCommand } from '../isa/commands.js';
 import { NORM_LINES, squareLines, WIDE_LINES } from '../isa/memory.js';
 import { mantissaLines, WeightStream } from '../isa/weights.js';
 import { type Factor, type Overflow, saturate, scale } from '../numerics/fixed.js';
@@ -11,8 +11,8 @@ import { logSum } from '../numerics/softmax.js';
 import { ACTIVATION_TABLES, activate } from '../numerics/tables.js';
 import type { Context } from './context.js';
 import type { Engine } from './engine.js';
+import { openSink } from './epilogue.js';
 import { type BlockMatrix, multiply } from './gemm.js';
-import { openSink } from './sinks.js';
 
 /** `depth` blocks of a run of tokens, taken from the given banks in turn. */
 export function gatherBlocks(
@@ -61,20 +61,21 @@ function combine(
   addends: Int32Array,
   stored: Int32Array,
   overflow: Overflow,
+  rotatedBias?: Int32Array,
 ): void {
   const adds = combine === 'add';
   for (let lane = 0; lane < wide.length; lane++) {
     wide[lane] = saturate(wide[lane] + addends[lane] + (adds ? stored[lane] : 0), overflow);
   }
   if (combine === 'multiply') multiplyLanes(wide, stored, overflow);
-  if (combine === 'rotate') rotate(wide, stored, overflow);
+  if (combine === 'rotate') rotate(wide, stored, overflow, rotatedBias);
 }
 
 export function runProduct(context: Context, command: CommandOf<'product'>): void {
   const { design, engines, tile, overflow } = context;
-  const { rows, fractionBits, capacity } = design;
-  const { columns, depth, period } = command;
-  const table = capacity.activation && ACTIVATION_TABLES[capacity.activation];
+  const { rows, fractionBits } = design;
+  const { columns, depth, period, activation } = command;
+  const table = activation === 'none' ? undefined : ACTIVATION_TABLES[activation];
   const source = gatherBlocks(engines, command.sourceColumn, depth, 0, tile.tokens);
   const sink = openSink(context, command);
 
@@ -82,14 +83,16 @@ export function runProduct(context: Context, command: CommandOf<'product'>): voi
     const squares = readWeights(design, engine, command);
     const sums = multiply(source, squares, columns, rows, fractionBits, overflow);
     for (let column = 0; column < columns; column++) {
-      const bias = engine.operands(command.operands + column * WIDE_LINES);
+      const operands = command.operands + column * operandLines(command);
+      const rotatedBias = command.rotatedBias ? engine.operands(operands) : undefined;
+      const bias = engine.operands(operands + (rotatedBias ? WIDE_LINES : 0));
       const wideColumn = command.wideSource + (period > 0 ? column % period : column);
       for (let token = 0; token < tile.tokens; token++) {
         const start = (column * tile.tokens + token) * rows;
         const wide = sums.subarray(start, start + rows);
         const stored = command.combine === 'none' ? bias : engine.wide(wideColumn, token);
-        combine(command, wide, bias, stored, overflow);
-        for (let lane = 0; command.activate && lane < rows; lane++) {
+        combine(command, wide, bias, stored, overflow, rotatedBias);
+        for (let lane = 0; activation !== 'none' && lane < rows; lane++) {
           wide[lane] = activate(wide[lane], table, fractionBits);
         }
         sink(index, column, token, wide);
@@ -149,13 +152,13 @@ function normalise(
 }
 
 export function runMap(context: Context, command: CommandOf<'map'>): void {
-  const { design, engines, tile, norm, overflow } = context;
+  const { design, engines, tile, overflow } = context;
   // Taken first, since this command may gather the next norm's moments.
   const normRows = (command.normalise ? context.moments.slice(0, tile.tokens) : [])
-    .map((row) => (norm.normCentres ? row : { ...row, sum: 0n }))
+    .map((row) => (row.norm.normCentres ? row : { ...row, sum: 0n }))
     .map((row) => ({
-      mean: rowMean(row, norm.normWidth),
-      factor: inverseDeviation(row, norm, design.fractionBits),
+      mean: rowMean(row, row.norm.normWidth),
+      factor: inverseDeviation(row, row.norm, design.fractionBits),
     }));
   const sink = openSink(context, command);
   const wide = new Int32Array(design.rows);

@@ -1,4 +1,6 @@
 /** The commands that the model and the RTL both run. */
+import { ACTIVATION_NAMES } from '../../ir/network.js';
+import { FACTOR_BITS, FACTOR_SHIFT_BITS } from '../numerics/formats.js';
 import {
   choice,
   decode,
@@ -7,18 +9,40 @@ import {
   type Layout,
   layoutBits,
   RECORD_BYTES,
+  reserved,
   uint,
   type Values,
 } from './layout.js';
-import { ADDRESS_BITS } from './memory.js';
+import { ADDRESS_BITS, NORM_LINES, WIDE_LINES } from './memory.js';
+import { WEIGHTINGS, type Weighting } from './micro-ops.js';
 import { ROLE, type Tile } from './schedule.js';
 
+/** It changes only when a stored program would mean something else; a new feature needs none. */
+export const ISA_VERSION = 2;
+
 export const COLUMN_BITS = 16;
+const HEAD_BLOCK_BITS = 13;
 
 /** Zero is no command, so that blank memory stops the accelerator. */
 const OPCODES = ['invalid', 'setup', 'repeat', 'product', 'map', 'attend', 'halt'] as const;
 
 export const HEADER = { opcode: choice(OPCODES, 'Which command this is') };
+
+/** Sizes of the hardware that a program states its need of. */
+export const SIZES = {
+  blockColumns: uint(20, 'Columns of block buffer'),
+  wideColumns: uint(20, 'Columns of wide buffer'),
+  accumulatorSlots: uint(16, 'Sums for each token'),
+  maxDepth: uint(20, 'Blocks in one sum'),
+  normWidth: uint(16, 'Values in a normalised row'),
+};
+
+/** The command that gathers a row's moments has these, and turns them into a mean and 1 / sigma. */
+export const NORM = {
+  normWidth: uint(16, 'Values in a row whose moments are gathered'),
+  normEpsilon: uint(52, 'normWidth^2 * eps, in squared wide units'),
+  normCentres: flag('The norm subtracts the mean'),
+};
 
 /** What the vector pipeline does with each column; `product` and `map` both begin with it. */
 export const PIPELINE = {
@@ -38,41 +62,22 @@ export const PIPELINE = {
   store: choice(['none', 'wide', 'blocks', 'scalars'], 'Write the work memory, in this form'),
   address: uint(ADDRESS_BITS, 'The tensor loaded or stored, in the work memory'),
   stride: uint(ADDRESS_BITS, 'Lines between its columns'),
+  ...NORM,
+  normColumns: reserved(
+    'headNorm',
+    uint(HEAD_BLOCK_BITS, 'A norm is over each so many columns of one engine'),
+  ),
+  bySlot: reserved('slots', flag("Wide rows are stored at the tokens' slots")),
 };
-
-/** How an `attend` weighs each key. L is the query's log sum, and D its gathered sum. */
-export const WEIGHTINGS = {
-  softmax: 'Online softmax of the scores',
-  maximum: 'Only finds the maxima of the scores',
-  settled: 'Softmax, with the maxima that the attend before it found',
-  probabilities: 'Only stores 2^(score - L), with 30 fraction bits',
-  features: 'Softmax of log2(elu(score) + 1), plus L if `byKey`',
-  mix: 'Wide weights from memory, at `keys`; no scores',
-  recompute: '2^(score - L), with 30 fraction bits, against plain squares',
-  gradient: 'That, times (a second score - D), against plain squares',
-} as const;
-
-export type Weighting = keyof typeof WEIGHTINGS;
-
-/** Whether it goes on to sum the values. */
-export const hasContext = (weighting: Weighting): boolean =>
-  weighting !== 'maximum' && weighting !== 'probabilities';
-
-export const dividesBySum = (weighting: Weighting): boolean =>
-  weighting === 'softmax' || weighting === 'settled' || weighting === 'features';
-
-/** Whether its values are whole squares of weights, rather than V to be transposed. */
-export const takesPlainValues = (weighting: Weighting): boolean =>
-  weighting === 'recompute' || weighting === 'gradient';
 
 export const COMMANDS = {
   setup: {
     ...HEADER,
-    signature: uint(32, 'The hardware that this program is for; inverted if it uses `hadamard`'),
+    version: uint(8, 'Of the ISA'),
+    signature: uint(32, "Of the array's sizes and the number format"),
+    features: uint(32, 'A bit for each feature that the program needs'),
     workLines: uint(ADDRESS_BITS, 'Lines of work memory that may be written'),
-    normWidth: uint(16, 'Values in a normalised row'),
-    normEpsilon: uint(52, 'normWidth^2 * eps, in squared wide units'),
-    normCentres: flag('The norm subtracts the mean'),
+    ...SIZES,
   },
   repeat: {
     ...HEADER,
@@ -84,8 +89,14 @@ export const COMMANDS = {
     sourceColumn: uint(COLUMN_BITS, 'First column read from the block buffer'),
     weights: uint(ADDRESS_BITS, 'A stream of squares, in the weights'),
     depth: uint(COLUMN_BITS, 'Blocks summed; block k is in engine k mod engines'),
-    activate: flag('Apply the activation function'),
+    activation: choice(['none', ...ACTIVATION_NAMES], 'Applied last'),
     period: uint(COLUMN_BITS, 'Columns after which a rotation starts again at wideSource'),
+    rotatedBias: flag('Add a second bias after the rotation'),
+    weightFormat: reserved(
+      'table4, table5',
+      choice(['native', 'table4', 'table5'], "The weights' format, if not the signature's"),
+    ),
+    weightExponent: reserved('table4, table5', uint(8, "What their blocks' exponents count from")),
   },
   map: {
     ...PIPELINE,
@@ -98,9 +109,9 @@ export const COMMANDS = {
     ...HEADER,
     weighting: choice(Object.keys(WEIGHTINGS) as Weighting[], 'How keys are weighed'),
     heads: uint(COLUMN_BITS, 'Heads in each engine'),
-    headBlocks: uint(COLUMN_BITS, 'Columns in a head'),
+    headBlocks: uint(HEAD_BLOCK_BITS, 'Columns in a head'),
     group: uint(COLUMN_BITS, 'Heads that share K and V'),
-    firstList: uint(COLUMN_BITS, "The first head's list of spans"),
+    firstList: uint(COLUMN_BITS, "Which of the tile's lists of spans the first head takes"),
     listEachHead: flag('Each further head takes the next list'),
     queryColumn: uint(COLUMN_BITS, 'First column of Q in the block buffer; second queries follow'),
     keys: uint(ADDRESS_BITS, 'K, in the work memory'),
@@ -113,6 +124,18 @@ export const COMMANDS = {
     resultColumn: uint(COLUMN_BITS, 'Its first column in a buffer'),
     address: uint(ADDRESS_BITS, 'Its place in the work memory'),
     resultStride: uint(ADDRESS_BITS, 'Lines between its columns there'),
+    bias: reserved(
+      'scoreBias',
+      choice(['none', 'dense', 'relative'], "What follows a span's mask, to add to its scores"),
+    ),
+    softCap: reserved(
+      'softCap',
+      uint(FACTOR_SHIFT_BITS + FACTOR_BITS, 'A factor c; each score s becomes c * tanh(s)'),
+    ),
+    valueBlocks: reserved(
+      'valueWidth',
+      uint(HEAD_BLOCK_BITS, 'Columns in a head of V, if not headBlocks'),
+    ),
   },
   halt: HEADER,
 } as const satisfies Record<Exclude<(typeof OPCODES)[number], 'invalid'>, Layout>;
@@ -122,6 +145,16 @@ export type CommandOf<Name extends Opcode> = Values<(typeof COMMANDS)[Name]> & {
 export type Command = { [Name in Opcode]: CommandOf<Name> }[Opcode];
 export type PipelineCommand = CommandOf<'product'> | CommandOf<'map'>;
 export type WorkCommand = PipelineCommand | CommandOf<'attend'>;
+
+/** A command whose fields are all zero, off or none. */
+export const blankCommand = <Name extends Opcode>(opcode: Name): CommandOf<Name> =>
+  ({ ...decode<Layout>(COMMANDS[opcode], new Uint8Array()), opcode }) as CommandOf<Name>;
+
+/** Lines of one column's operands in the weights: a bias, two biases, or gamma and beta. */
+export function operandLines(command: PipelineCommand): number {
+  if (command.opcode === 'map') return command.normalise ? NORM_LINES : 0;
+  return command.rotatedBias ? 2 * WIDE_LINES : WIDE_LINES;
+}
 
 /** A command ends in a check word, which makes the exclusive or of all its words zero. */
 export const CHECK_BITS = 16;
@@ -159,7 +192,7 @@ export function decodeProgram(bytes: Uint8Array): Command[] {
 /** One line of a listing. Fields that are zero, off or none are left out. */
 export function disassemble({ opcode, ...fields }: Command): string {
   const shown = Object.entries(fields)
-    .filter(([, value]) => value && value !== 'none')
+    .filter(([, value]) => value && value !== 'none' && value !== 'native')
     .map(([name, value]) => (value === true ? name : `${name}=${value}`));
   return [opcode, ...shown].join(' ');
 }

@@ -79,7 +79,7 @@ export function registerMap(engines: number): RegisterMap {
       ...buffers.flat(),
     ]),
     reports: place(0x400, 0, [
-      ['signature', 32, 'Identifies this hardware'],
+      ['signature', 32, "Identifies the array's sizes and the number format"],
       ['status', 32, 'Flags of the last run'],
       ['progress', 32, 'Products, maps and attends that it has finished'],
       ...Object.entries(COUNTERS).map(([name, doc]): Entry => [name, 64, doc]),

@@ -2,7 +2,16 @@
  * The schedule is the run-time half of a launch: which tokens form each tile, and which keys they
  * see. It is the tiles, then each one's lists, then the spans of those.
  */
-import { choice, decode, encode, flag, RECORD_BYTES, uint, type Values } from './layout.js';
+import {
+  choice,
+  decode,
+  encode,
+  flag,
+  RECORD_BYTES,
+  reserved,
+  uint,
+  type Values,
+} from './layout.js';
 import { ADDRESS_BITS } from './memory.js';
 
 /**
@@ -18,6 +27,7 @@ export const TILE = {
   firstToken: uint(20, 'Where it starts in the launch; a multiple of rows, if it loads blocks'),
   firstSlot: uint(20, 'Where the blocks that it stores start, such as in the KV cache'),
   lists: uint(32, 'Its first list, in records from the start of the schedule'),
+  slots: reserved('slots', uint(32, "Where the schedule lists each token's own slot")),
 };
 
 export const LIST = {
@@ -44,7 +54,7 @@ export type Span = Values<typeof SPAN>;
 export const squaresOf = ({ keys }: Pick<Span, 'keys'>, rows: number): number =>
   Math.max(1, Math.ceil(keys / rows));
 
-export interface Tile extends Omit<Values<typeof TILE>, 'lists'> {
+export interface Tile extends Omit<Values<typeof TILE>, 'lists' | 'slots'> {
   readonly endsSquare: readonly boolean[];
   /** Tiles and heads may share a list, which is then stored once. */
   readonly lists: readonly (readonly Span[])[];
@@ -75,7 +85,8 @@ export function encodeSchedule(tiles: readonly Tile[], tokenTile: number): Uint8
 
   const bytes = new Uint8Array(records * RECORD_BYTES);
   for (const [index, tile] of tiles.entries()) {
-    encode(TILE, { ...tile, lists: nextList }, recordsAt(bytes, index * tileRecords(tokenTile)));
+    const header = { ...tile, lists: nextList, slots: 0 };
+    encode(TILE, header, recordsAt(bytes, index * tileRecords(tokenTile)));
     const bitmap = bitmapAt(bytes, index, tokenTile);
     for (const [token, ends] of tile.endsSquare.entries()) {
       bitmap[token >> 3] |= Number(ends) << (token & 7);
@@ -106,7 +117,7 @@ export function decodeSchedule(bytes: Uint8Array, tiles: number, tokenTile: numb
     decoded.set(firstSpan, spans);
     return spans;
   };
-  return headers.map((header, index) => {
+  return headers.map(({ slots: _, ...header }, index) => {
     const bitmap = bitmapAt(bytes, index, tokenTile);
     const end =
       headers[index + 1]?.lists ?? decode(LIST, recordsAt(bytes, headers[0].lists)).firstSpan;

@@ -47,8 +47,16 @@ export function multiplyLanes(block: Int32Array, factors: Int32Array, overflow: 
   }
 }
 
-/** Turns each pair of neighbours by the angle whose cosine and sine are in the same two lanes. */
-export function rotate(block: Int32Array, rotations: Int32Array, overflow: Overflow): void {
+/**
+ * Turns each pair of neighbours by the angle whose cosine and sine are in the same two lanes, and
+ * then adds `bias`.
+ */
+export function rotate(
+  block: Int32Array,
+  rotations: Int32Array,
+  overflow: Overflow,
+  bias?: Int32Array,
+): void {
   const times = (value: number, mantissa: number): number =>
     scale(value, { mantissa, shift: ROTATION_FRACTION_BITS }, overflow);
   for (let lane = 0; lane < block.length; lane += 2) {
@@ -58,8 +66,11 @@ export function rotate(block: Int32Array, rotations: Int32Array, overflow: Overf
       rotations[lane],
       rotations[lane + 1],
     ];
-    block[lane] = saturate(times(x, cosine) + times(y, -sine), overflow);
-    block[lane + 1] = saturate(times(y, cosine) + times(x, sine), overflow);
+    block[lane] = saturate(times(x, cosine) + times(y, -sine) + (bias?.[lane] ?? 0), overflow);
+    block[lane + 1] = saturate(
+      times(y, cosine) + times(x, sine) + (bias?.[lane + 1] ?? 0),
+      overflow,
+    );
   }
 }
 

@@ -10,18 +10,17 @@ namespace attnforge {
 namespace programmable {
 
 template <class Cfg>
-void run_norm_rows(int tokens, const isa::Setup& setup, Buffers<Cfg>& buffers) {
+void run_norm_rows(int tokens, const NormConstants& norm, Buffers<Cfg>& buffers) {
 each_token:
   for (int token = 0; token < tokens; ++token) {
 #pragma HLS PIPELINE II=1
 #pragma HLS LOOP_TRIPCOUNT max=Cfg::token_tile
-    buffers.norm_rows[token] = norm_row<Cfg>(buffers.moments[token], setup);
+    buffers.norm_rows[token] = norm_row<Cfg>(buffers.moments[token], norm);
   }
 }
 
 template <class Cfg>
-void compute(isa::Setup setup, Stream<Operation>& operations,
-             Stream<Block<Cfg>> (&columns)[Cfg::engines],
+void compute(Stream<Operation>& operations, Stream<Block<Cfg>> (&columns)[Cfg::engines],
              Stream<WideBlock<Cfg>> (&operands)[Cfg::engines],
              Stream<Result<Cfg>> (&results)[Cfg::engines], Stream<bool>& flag) {
   // Static, because a fence can come between any two commands.
@@ -47,7 +46,7 @@ each_operation:
     } else if (operation.unit == Operation::Unit::vector) {
       run_vectors(operation, operands, buffers, results, saturated);
     } else if (operation.unit == Operation::Unit::norm) {
-      if (Cfg::has_norm) run_norm_rows(operation.tokens, setup, buffers);
+      if (Cfg::has_norm) run_norm_rows(operation.tokens, operation.norm, buffers);
     } else {
       ended = true;
     }

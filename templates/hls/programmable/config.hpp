@@ -7,16 +7,13 @@
 namespace attnforge {
 namespace programmable {
 
-// The activations, which constants.hpp defines.
-struct Relu;
-struct Gelu;
-struct GeluTanh;
-struct Silu;
-
 template <class Capacity>
 struct Config : Capacity {
   static_assert(is_power_of_two(Capacity::rows) && Capacity::rows >= 4, "rows: 4, 8, 16...");
   static_assert(is_power_of_two(Capacity::cols), "cols: a power of two");
+
+  static constexpr bool has_activation =
+      Capacity::has_relu || Capacity::has_gelu || Capacity::has_gelu_tanh || Capacity::has_silu;
 
   // Memory is addressed in lines: the mantissas of one block.
   using Line = Vector<std::int8_t, Capacity::rows>;

@@ -35,21 +35,11 @@ Factor fold_factor(int value_exponent) {
 }
 
 template <class Cfg>
-Wide activate(Wide wide, Relu) {
+Wide activate(Wide wide, isa::Activation activation) {
 #pragma HLS INLINE
-  return max_of<Wide>(wide, 0);
-}
-
-template <class Cfg, class Table>
-Wide activate(Wide wide, Table) {
-#pragma HLS INLINE
-  constexpr int range_bits = Table::range_bits + Cfg::fraction_bits;
-  constexpr int spare = Table::position_bits - range_bits;
-  const Wide relu = max_of<Wide>(wide, 0);
   const Magnitude magnitude = max_of<Magnitude>(wide, -Magnitude(wide));
-  if (magnitude >= (1 << range_bits)) return relu;
-  const int position = int(magnitude) << max_of(0, spare) >> max_of(0, -spare);
-  const Wide gap = interpolate<Table>(position);
+  const Wide gap = interpolate(gap_below_relu<Cfg>(activation, magnitude));
+  const Wide relu = max_of<Wide>(wide, 0);
   return relu - move_point<kWideBits, kTableFractionBits - Cfg::fraction_bits>(gap);
 }
 

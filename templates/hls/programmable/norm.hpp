@@ -2,8 +2,8 @@
 #ifndef ATTNFORGE_PROGRAMMABLE_NORM_HPP
 #define ATTNFORGE_PROGRAMMABLE_NORM_HPP
 
-#include "isa.hpp"
 #include "lanes.hpp"
+#include "orders.hpp"
 
 namespace attnforge {
 namespace programmable {
@@ -44,12 +44,12 @@ each_lane:
 // 1 / sigma = width / sqrt(width * sum(x^2) - sum(x)^2 + width^2 * eps). An RMS norm is the same
 // with a sum of zero.
 template <class Cfg>
-NormRow norm_row(const Moments& moments, const isa::Setup& setup) {
+NormRow norm_row(const Moments& moments, const NormConstants& norm) {
 #pragma HLS INLINE
   using Total = Int<Moments::sum_bits>;
   constexpr int spread_bits = Moments::square_bits + Moments::count_bits;
-  const Int<Moments::count_bits> width = max_of(1, setup.norm_width);
-  const Total sum = setup.norm_centres ? moments.sum : Total(0);
+  const Int<Moments::count_bits> width = max_of<int>(1, norm.width);
+  const Total sum = norm.centres ? moments.sum : Total(0);
 
   // Division rounds towards zero, and the mean rounds down.
   const Total nearest = sum + (width >> 1);
@@ -57,7 +57,7 @@ NormRow norm_row(const Moments& moments, const isa::Setup& setup) {
   const Wide mean = dividend / width;
 
   const Int<spread_bits> spread = Int<spread_bits>(moments.squares) * width -
-                                  Int<2 * Moments::sum_bits>(sum) * sum + setup.norm_epsilon;
+                                  Int<2 * Moments::sum_bits>(sum) * sum + norm.epsilon;
   const int top = max_of(1, bit_length<spread_bits>(spread)) - 1;
   // The table covers 1..2 and then 2..4, so the position's top bit says whether `top` is odd.
   constexpr int bits = RsqrtTable::position_bits - 1;

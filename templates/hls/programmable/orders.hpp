@@ -61,8 +61,8 @@ struct VectorOperation {
   enum class Opening : std::uint8_t { none, row, sum };  // what a softmax forgets first
   enum class Output : std::uint8_t { none, wide, blocks };
 
-  // Operands of the whole column, which arrive in this order. Gains are gamma or V's exponents.
-  // Offsets are added last, unless they are the addend.
+  // Operands of the whole column, which arrive in this order. Gains are gamma, V's exponents, or
+  // the bias that follows a rotation. Offsets are added last, unless they are the addend.
   bool has_gains;
   bool has_offsets;
 
@@ -73,6 +73,7 @@ struct VectorOperation {
   std::uint16_t wide_source;
   Multiplier multiplier;
   Function function;
+  isa::Activation activation;
 
   std::uint8_t keys;  // lanes that hold one
   bool masked;
@@ -89,6 +90,12 @@ struct VectorOperation {
   Output output;
 };
 
+struct NormConstants {
+  std::uint16_t width;
+  std::int64_t epsilon;
+  bool centres;
+};
+
 struct Operation {
   // `norm` turns each token's moments into its mean and its inverse deviation.
   enum class Unit : std::uint8_t { end, array, vector, norm };
@@ -98,6 +105,7 @@ struct Operation {
   std::uint16_t tokens;
   ArrayOperation array;
   VectorOperation vector;
+  NormConstants norm;
 };
 
 // Where the results of `count` tokens go in each engine's work memory.
@@ -149,7 +157,7 @@ inline Transfer from_work(Transfer::Form form, std::uint32_t address, int lines,
 
 inline Operation operation_on(Operation::Unit unit, int first_token, int tokens) {
 #pragma HLS INLINE
-  return {unit, std::uint16_t(first_token), std::uint16_t(tokens), {}, {}};
+  return {unit, std::uint16_t(first_token), std::uint16_t(tokens), {}, {}, {}};
 }
 
 // The engines run in step, so they all get the same transfers and stores.

@@ -57,64 +57,62 @@ each_block:
   }
 }
 
-// What the lanes do to turn a square's scores into weights.
-inline VectorOperation weighing(const isa::Attend& head, const isa::Span& span, int square,
-                                bool second) {
+// What the lanes do for one square of a micro-op.
+inline VectorOperation weighing(const isa::Attend& head, const isa::Expansion& expansion,
+                                const isa::MicroOp& op, const isa::Span& span, int square) {
 #pragma HLS INLINE
   using Vector = VectorOperation;
-  using isa::Weighting;
   Vector vector = {};
-  vector.from_sums = head.weighting != Weighting::mix;
   vector.sum_column = vector.block_column = vector.wide_column = vector.wide_source = square;
-  vector.to_blocks = isa::has_context(head.weighting);
-  vector.masked = span.masked && vector.from_sums && !second;
+  vector.from_sums = op.takes_scores;
+  vector.masked = op.takes_scores && span.masked;
+  vector.has_gains = op.takes_value_exponents;
+  vector.has_offsets = head.by_key && op.statistic != isa::Statistic::none;
 
-  if (head.weighting == Weighting::mix) {
-    vector.has_gains = true;
-    vector.addend = Vector::Addend::memory;
+  if (op.source == isa::Source::memory) vector.addend = Vector::Addend::memory;
+  if (op.statistic == isa::Statistic::log_sum) {
+    vector.addend = head.by_key ? Vector::Addend::offsets : Vector::Addend::minus_log_sum;
+  } else if (op.statistic == isa::Statistic::total) {
+    vector.addend = head.by_key ? Vector::Addend::offsets : Vector::Addend::minus_total;
+  }
+
+  if (op.apply == isa::Apply::exp) {
+    vector.function = Vector::Function::probability;
+  } else if (op.apply == isa::Apply::log_feature) {
+    vector.multiplier = Vector::Multiplier::log2e;
+    vector.function = Vector::Function::log_feature;
+  } else if (op.apply == isa::Apply::times_page) {
+    vector.multiplier = Vector::Multiplier::wide;
+  } else if (op.apply == isa::Apply::fold) {
     vector.multiplier = Vector::Multiplier::fold;
     vector.narrowing = Vector::Narrowing::folded;
-  } else if (head.weighting == Weighting::maximum || isa::divides_by_sum(head.weighting)) {
-    vector.has_gains = true;
+  }
+
+  if (op.epilogue == isa::Epilogue::softmax) {
     vector.narrowing = Vector::Narrowing::softmax;
     if (span.first && square == 0) {
-      const bool has_maxima = head.weighting == Weighting::settled;
-      vector.opening = has_maxima ? Vector::Opening::sum : Vector::Opening::row;
+      vector.opening = expansion.keeps_maxima ? Vector::Opening::sum : Vector::Opening::row;
     }
-    if (head.weighting == Weighting::features) {
-      vector.multiplier = Vector::Multiplier::log2e;
-      vector.function = Vector::Function::log_feature;
-      vector.has_offsets = head.by_key;
-    }
-  } else {
-    const auto of_query = second ? Vector::Addend::minus_total : Vector::Addend::minus_log_sum;
-    vector.has_offsets = head.by_key;
-    vector.addend = head.by_key ? Vector::Addend::offsets : of_query;
-    if (second) {
-      vector.multiplier = Vector::Multiplier::wide;
-    } else {
-      vector.function = Vector::Function::probability;
-      if (head.weighting == Weighting::probabilities) vector.output = Vector::Output::wide;
-      if (head.weighting == Weighting::gradient) {
-        vector.gather = isa::Gather::factors;
-        vector.to_wide = true;
-        vector.to_blocks = false;
-      }
-    }
+  } else if (op.epilogue == isa::Epilogue::page_of_factors) {
+    vector.gather = isa::Gather::factors;
+    vector.to_wide = true;
+  } else if (op.epilogue == isa::Epilogue::memory) {
+    vector.output = Vector::Output::wide;
   }
+  vector.to_blocks = !vector.to_wide && expansion.values != isa::Values::none;
   return vector;
 }
 
 template <class Cfg>
-void plan_weights(Context<Cfg>& context, const isa::Attend& head, const isa::Span& span,
-                  bool second, Stream<Order>& orders) {
+void plan_weights(Context<Cfg>& context, const isa::Attend& head, const isa::Expansion& expansion,
+                  const isa::MicroOp& op, const isa::Span& span, Stream<Order>& orders) {
 #pragma HLS INLINE
   using Form = Transfer::Form;
 each_square:
   for (int square = 0; square < squares_of<Cfg>(span); ++square) {
 #pragma HLS PIPELINE II=6  // the orders below share one stream
     Operation operation = operation_on(Operation::Unit::vector, span.first_query, span.queries);
-    VectorOperation& vector = operation.vector = weighing(head, span, square, second);
+    VectorOperation& vector = operation.vector = weighing(head, expansion, op, span, square);
     vector.keys = keys_in<Cfg>(span, square);
     issue(orders, operation);
 
@@ -122,7 +120,8 @@ each_square:
       issue(orders, from_work(Form::bytes, square_at<Cfg>(head, head.values, span, 0, square), 1));
     }
     if (vector.has_offsets) {
-      const std::uint32_t scalars = head.statistics + (second ? head.stride : 0);
+      const bool of_totals = op.statistic == isa::Statistic::total;
+      const std::uint32_t scalars = head.statistics + (of_totals ? head.stride : 0);
       const int offset = (span.key_square + square) * isa::kWideLines;
       issue(orders, from_work(Form::wide, scalars + offset, isa::kWideLines));
     }
@@ -142,7 +141,8 @@ each_square:
 }
 
 template <class Cfg>
-void plan_values(const isa::Attend& head, const isa::Span& span, Stream<Order>& orders) {
+void plan_values(const isa::Attend& head, const isa::Expansion& expansion, const isa::Span& span,
+                 Stream<Order>& orders) {
 #pragma HLS INLINE
   const int squares = squares_of<Cfg>(span);
   Operation sum = operation_on(Operation::Unit::array, span.first_query, span.queries);
@@ -150,7 +150,7 @@ void plan_values(const isa::Attend& head, const isa::Span& span, Stream<Order>& 
   sum.array.width = head.head_blocks * Cfg::rows;
   sum.array.to_context = true;
   sum.array.continues = !span.first;
-  sum.array.rescales = isa::divides_by_sum(head.weighting);
+  sum.array.rescales = expansion.divides;
   issue(orders, sum);
 
 each_square:
@@ -161,7 +161,7 @@ each_square:
       const int keys = keys_in<Cfg>(span, square);
       const std::uint32_t address = square_at<Cfg>(head, head.values, span, block, square);
       // V's exponents are already in the weights.
-      issue(orders, isa::takes_plain_values(head.weighting)
+      issue(orders, expansion.values == isa::Values::plain
                         ? from_work(Transfer::Form::square, address, Cfg::square_lines, Cfg::rows)
                         : from_work(Transfer::Form::transposed, address + 1, keys, keys));
     }
@@ -169,8 +169,8 @@ each_square:
 }
 
 template <class Cfg>
-void plan_result(Context<Cfg>& context, const isa::Attend& head, const isa::Span& span,
-                 Stream<Order>& orders) {
+void plan_result(Context<Cfg>& context, const isa::Attend& head, const isa::Expansion& expansion,
+                 const isa::Span& span, Stream<Order>& orders) {
 #pragma HLS INLINE
   using Vector = VectorOperation;
 each_block:
@@ -181,7 +181,7 @@ each_block:
     vector.from_sums = true;
     vector.sum_column = Cfg::panel_squares + block;
     vector.adds_wide = head.result == isa::Result::sum;
-    if (isa::divides_by_sum(head.weighting)) vector.multiplier = Vector::Multiplier::row_sum;
+    if (expansion.divides) vector.multiplier = Vector::Multiplier::row_sum;
     vector.to_wide = vector.adds_wide || head.result == isa::Result::wide;
     vector.to_blocks = head.result == isa::Result::blocks;
     vector.wide_source = vector.wide_column = vector.block_column = head.result_column + block;
@@ -199,15 +199,17 @@ template <class Cfg>
 void plan_span(Context<Cfg>& context, const isa::Attend& head, const isa::Span& span,
                Stream<Order>& orders) {
 #pragma HLS INLINE
-  const int rounds = head.weighting == isa::Weighting::gradient ? 2 : 1;
-each_round:
-  for (int round = 0; round < rounds; ++round) {
-    if (head.weighting != isa::Weighting::mix) plan_scores<Cfg>(head, span, round == 1, orders);
-    plan_weights(context, head, span, round == 1, orders);
+  const isa::Expansion expansion = isa::expand(head.weighting);
+each_micro_op:
+  for (int at = expansion.prepares ? 0 : 1; at < 2; ++at) {
+    const isa::MicroOp op = at == 0 ? expansion.prepare : expansion.weigh;
+    const bool second = op.source == isa::Source::second_scores;
+    if (op.takes_scores) plan_scores<Cfg>(head, span, second, orders);
+    plan_weights(context, head, expansion, op, span, orders);
   }
-  if (!isa::has_context(head.weighting)) return;
-  plan_values<Cfg>(head, span, orders);
-  if (span.last) plan_result(context, head, span, orders);
+  if (expansion.values == isa::Values::none) return;
+  plan_values<Cfg>(head, expansion, span, orders);
+  if (span.last) plan_result(context, head, expansion, span, orders);
 }
 
 template <class Cfg>

@@ -104,9 +104,14 @@ each_column:
     vector.has_offsets = true;
     vector.addend = VectorOperation::Addend::offsets;
     vector.wide_source = pipeline.wide_source + phase;
-    if (product.activate) vector.function = VectorOperation::Function::activation;
-    plan_column(context, pipeline, column, operation,
-                column_operands(pipeline, column, isa::kWideLines), orders);
+    vector.has_gains = Cfg::has_rotated_bias && product.rotated_bias;
+    vector.activation = product.activation;
+    if (product.activation != isa::Activation::none) {
+      vector.function = VectorOperation::Function::activation;
+    }
+    const int lines = vector.has_gains ? 2 * isa::kWideLines : isa::kWideLines;
+    plan_column(context, pipeline, column, operation, column_operands(pipeline, column, lines),
+                orders);
     phase = phase + 1 == product.period ? 0 : phase + 1;
   }
 }
@@ -144,7 +149,6 @@ void plan_map(Context<Cfg>& context, const isa::Pipeline& pipeline, const isa::M
     context.status |= isa::kBadSchedule;
     return;
   }
-  if (map.normalise) issue(orders, operation_on(Operation::Unit::norm, 0, tile.tokens));
 
 each_column:
   for (int column = 0; column < pipeline.columns; ++column) {
@@ -165,6 +169,16 @@ each_column:
     if (map.share_exponent) vector.narrowing = Vector::Narrowing::shared;
     plan_column(context, pipeline, column, operation, operands, orders);
   }
+}
+
+// Follows a product or a map that has gathered moments.
+inline void plan_norm(const isa::Pipeline& pipeline, const isa::Tile& tile, Stream<Order>& orders) {
+#pragma HLS INLINE
+  Operation operation = operation_on(Operation::Unit::norm, 0, tile.tokens);
+  operation.norm.width = pipeline.norm_width;
+  operation.norm.epsilon = pipeline.norm_epsilon;
+  operation.norm.centres = pipeline.norm_centres;
+  issue(orders, operation);
 }
 
 }  // namespace programmable

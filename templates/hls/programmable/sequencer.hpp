@@ -63,11 +63,13 @@ each_word:
   return intact ? isa::decode_header(command).opcode : isa::Opcode::invalid;
 }
 
-// A program that needs the Hadamard transform says so by inverting the signature.
 template <class Cfg>
-bool is_ours(std::uint32_t signature) {
+bool fits(const isa::Setup& needs) {
 #pragma HLS INLINE
-  return signature == Cfg::signature || (Cfg::has_hadamard && signature == ~Cfg::signature);
+  return needs.version == Cfg::isa_version && needs.signature == Cfg::signature &&
+         (needs.features & ~Cfg::features) == 0 && needs.block_columns <= Cfg::block_columns &&
+         needs.wide_columns <= Cfg::wide_columns && needs.accumulator_slots <= Cfg::sum_panels &&
+         needs.max_depth <= Cfg::max_depth && needs.norm_width <= Cfg::norm_width;
 }
 
 // Checks the program's first command, and gives the position after it.
@@ -78,7 +80,7 @@ Position start_run(const isa::Command& first) {
   position.command = 1;
   if (opcode_of(first) != isa::Opcode::setup) {
     position.status = isa::kBadCommand;
-  } else if (!is_ours<Cfg>(isa::decode_setup(first).signature)) {
+  } else if (!fits<Cfg>(isa::decode_setup(first))) {
     position.status = isa::kWrongHardware;
   }
   return position;
@@ -142,7 +144,9 @@ bool run_work(const isa::Command& command, Context<Cfg>& context, bool& has_stor
     plan_map(context, pipeline, map, orders);
   } else {
     context.status |= isa::kBadCommand;
+    return true;
   }
+  if (!attends && pipeline.gather == isa::Gather::moments) plan_norm(pipeline, context.tile, orders);
   return true;
 }
 

@@ -123,8 +123,8 @@ second_half:
   for (int i = 0; i < Cfg::rows; ++i) {
 #pragma HLS UNROLL
     Wide value = scaled.lane[i];
-    if (Cfg::has_norm && op.function == Function::activation) {
-      value = activate<Cfg>(value, typename Cfg::Activation());
+    if (Cfg::has_activation && op.function == Function::activation) {
+      value = activate<Cfg>(value, op.activation);
     } else if (Cfg::has_log_features && op.function == Function::log_feature) {
       value = log_feature<Cfg>(added.lane[i], value);
     } else if (Cfg::has_probabilities && op.function == Function::probability) {
@@ -133,15 +133,17 @@ second_half:
 
     Factor gain = {1, 0};
     if (normalises) gain = unpack_factor(operands.gains.lane[i]);
-    Wide offset = 0;
+    Int<kWideBits + 1> offset = 0;
     if (op.has_offsets && op.addend != Addend::offsets) offset = operands.offsets.lane[i];
     if (rotates) {
       const Int<kFactorBits> sine = stored.lane[i | 1];
       gain = {i % 2 == 0 ? Int<kFactorBits>(-sine) : sine, kRotationFractionBits};
       offset = value;
+      if (Cfg::has_rotated_bias) offset += operands.gains.lane[i];
       value = added.lane[i ^ 1];
     }
-    result.lane[i] = add_bias(scale(value, gain, saturated), offset, saturated);
+    const Int<kWideBits + 2> sum = Int<kWideBits + 2>(scale(value, gain, saturated)) + offset;
+    result.lane[i] = saturate<kWideBits, kWideBits + 2>(sum, saturated);
   }
   return result;
 }

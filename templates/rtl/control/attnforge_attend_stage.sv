@@ -2,17 +2,9 @@
 `include "attnforge_types.sv"
 `endif
 
-// The plan for one stage of one span, and the job for its first column:
-//
-//   weighting       preparing, to the wide buffer  weighing, to blocks          values
-//   softmax         -                              softmax(QK)                  V, divided
-//   settled         -                              the same, with known maxima  V, divided
-//   maximum         -                              the same, for its maxima     -
-//   probabilities   -                              2^(QK - L), to memory        -
-//   features        log2(elu(QK) + 1)              softmax(that + L)            V, divided
-//   mix             -                              weights from memory          V
-//   recompute       -                              2^(QK - L)                   plain squares
-//   gradient        2^(QK - L), as factors         that * (second QK - D)       plain squares
+// The plan for one stage of one span, and the job for its first column. A stage runs the micro-op
+// that prepares a page, or the one that weighs its keys, or it adds up the values. The package's
+// table says what each weighting does in them.
 //
 // The outputs are right from one cycle after attend_i.
 module attnforge_attend_stage (
@@ -38,43 +30,32 @@ module attnforge_attend_stage (
   localparam int SquareLines = Rows + 1;
   localparam int HalfSize    = attnforge_pkg::PanelSquares * attnforge_pkg::TokenTile;
 
-  localparam bit HasProbabilities = attnforge_pkg::HasProbabilities;
-  localparam bit HasGradients     = attnforge_pkg::HasRowTotals;
+  // The command
 
-  // The command. A weighting that this design has no hardware for is never true.
-
-  logic [2:0] weighting;
-  logic maximum_q, settled_q, probabilities_q, features_q, mix_q, recompute_q, gradient_q;
-  logic to_blocks_q, to_memory_q, sums_q, by_key, plain_values, uses_softmax;
+  attnforge_expansion_t expansion_q;
+  attnforge_micro_op_t prepare_q, weigh_q;
+  logic to_blocks_q, to_memory_q, sums_q;
+  logic [15:0] head_blocks;
   logic [attnforge_pkg::BufferAddressBits-1:0] head_size_q;
 
-  assign weighting = attend_i.weighting;
+  assign head_blocks = 16'(attend_i.head_blocks);
 
   always_ff @(posedge clk_i) begin
-    maximum_q       <= HasProbabilities && weighting == attnforge_pkg::WeightingMaximum;
-    settled_q       <= HasProbabilities && weighting == attnforge_pkg::WeightingSettled;
-    probabilities_q <= HasProbabilities && weighting == attnforge_pkg::WeightingProbabilities;
-    features_q      <= attnforge_pkg::HasLogFeatures
-                    && weighting == attnforge_pkg::WeightingFeatures;
-    mix_q           <= attnforge_pkg::HasMix && weighting == attnforge_pkg::WeightingMix;
-    recompute_q     <= HasGradients && weighting == attnforge_pkg::WeightingRecompute;
-    gradient_q      <= HasGradients && weighting == attnforge_pkg::WeightingGradient;
-    to_blocks_q     <= attend_i.result == attnforge_pkg::ResultBlocks;
-    to_memory_q     <= attend_i.result == attnforge_pkg::ResultMemory;
-    sums_q          <= HasGradients && attend_i.result == attnforge_pkg::ResultSum;
-    head_size_q     <= attnforge_pkg::column_start(attend_i.head_blocks);
+    {expansion_q, prepare_q, weigh_q} <= attnforge_pkg::expand(attend_i.weighting);
+    to_blocks_q <= attend_i.result == attnforge_pkg::ResultBlocks;
+    to_memory_q <= attend_i.result == attnforge_pkg::ResultMemory;
+    sums_q      <= attnforge_pkg::HasRowTotals && attend_i.result == attnforge_pkg::ResultSum;
+    head_size_q <= attnforge_pkg::column_start(head_blocks);
   end
 
-  assign by_key        = attend_i.by_key;
-  assign plain_values  = recompute_q || gradient_q;
-  assign uses_softmax  = !(probabilities_q || mix_q || plain_values);
-  assign prepares_o    = features_q || gradient_q;
-  assign has_context_o = !(maximum_q || probabilities_q);
+  assign prepares_o    = expansion_q.prepares;
+  assign has_context_o = expansion_q.values != attnforge_pkg::ValuesNone;
 
   // The stage
 
-  logic preparing, weighing, adding, multiplies, softmax, exp, mix, second, masked;
-  logic takes_exponents, takes_statistic, takes_log_sums, unused;
+  attnforge_micro_op_t op;
+  logic preparing, weighing, adding, multiplies, mix, second, masked, stores;
+  logic takes_exponents, takes_statistic, statistic_first, unused;
   logic [15:0] squares, queries;
   logic [BlockBits-1:0] probabilities;
   attnforge_address_t statistics;
@@ -82,30 +63,34 @@ module attnforge_attend_stage (
   assign adding     = adds_values_i;
   assign preparing  = preparing_i && prepares_o;
   assign weighing   = !adding && !preparing;
-  assign multiplies = !(weighing && (features_q || mix_q));
-  assign softmax    = weighing && uses_softmax;
-  assign exp        = weighing ? probabilities_q || recompute_q : preparing && gradient_q;
-  assign mix        = weighing && mix_q;
-  assign second     = weighing && gradient_q;
-  assign masked     = page_i.masked && (softmax || exp);
+  assign op         = preparing ? prepare_q : weigh_q;
+  assign multiplies = adding || op.takes_scores;
+  assign mix        = !adding && op.source == attnforge_pkg::SourceMemory;
+  assign second     = !adding && op.source == attnforge_pkg::SourceSecondScores;
+  assign masked     = !adding && op.takes_scores && page_i.masked;
+  assign stores     = adding ? to_memory_q : op.epilogue == attnforge_pkg::EpilogueMemory;
 
-  assign takes_exponents = softmax || mix;
-  assign takes_statistic = by_key && (exp || second);
-  assign takes_log_sums  = by_key && weighing && features_q;
-  assign statistics      = page_i.statistics + (second ? attend_i.stride : '0);
+  // A job has two runs of operands. The keys' L or D take the first, unless V's exponents do.
+  assign takes_exponents = !adding && op.takes_value_exponents;
+  assign takes_statistic = !adding && attend_i.by_key
+                        && op.statistic != attnforge_pkg::StatisticNone;
+  assign statistic_first = takes_statistic && !takes_exponents;
+  assign statistics      = page_i.statistics
+                         + (op.statistic == attnforge_pkg::StatisticTotal ? attend_i.stride : '0);
 
   assign queries       = 16'(visit_i.queries);
   assign squares       = visit_i.keys == '0 ? 16'd1
                        : (16'(visit_i.keys) + 16'(Rows - 1)) >> $clog2(Rows);
   assign probabilities = visit_i.half ? BlockBits'(HalfSize) : '0;
-  assign unused        = ^{attend_i, visit_i, head_size_q};
+  assign unused        = ^{attend_i, visit_i, head_size_q, op};
 
   // Scores sum over the head's columns and the context over the keys, so their strides swap.
   assign plan_o.kind             = !adding ? attnforge_pkg::PlanKeys
-                                 : plain_values ? attnforge_pkg::PlanPlain
+                                 : expansion_q.values == attnforge_pkg::ValuesPlain
+                                 ? attnforge_pkg::PlanPlain
                                  : attnforge_pkg::PlanValues;
-  assign plan_o.columns          = adding ? attend_i.head_blocks : squares;
-  assign plan_o.depth            = adding ? squares : multiplies ? attend_i.head_blocks : '0;
+  assign plan_o.columns          = adding ? head_blocks : squares;
+  assign plan_o.depth            = adding ? squares : multiplies ? head_blocks : '0;
   assign plan_o.squares          = adding ? visit_i.values
                                  : second ? page_i.second_keys : page_i.keys;
   assign plan_o.column_stride    = adding ? attend_i.stride : 32'(SquareLines);
@@ -116,14 +101,14 @@ module attnforge_attend_stage (
   assign plan_o.open             = !adding || visit_i.first;
   assign plan_o.close            = !adding || visit_i.last;
   assign plan_o.operands_in_work = 1'b1;
-  assign plan_o.operands         = takes_statistic ? statistics : visit_i.values;
-  assign plan_o.operand_stride   = takes_statistic ? 32'(WideLines) : 32'(SquareLines);
-  assign plan_o.operand_lines    = takes_statistic ? 16'(WideLines) : 16'(takes_exponents);
-  assign plan_o.extras           = takes_log_sums ? page_i.statistics
+  assign plan_o.operands         = statistic_first ? statistics : visit_i.values;
+  assign plan_o.operand_stride   = statistic_first ? 32'(WideLines) : 32'(SquareLines);
+  assign plan_o.operand_lines    = statistic_first ? 16'(WideLines) : 16'(takes_exponents);
+  assign plan_o.extras           = takes_statistic && takes_exponents ? page_i.statistics
                                  : page_i.operands + (mix ? attend_i.keys : '0);
   assign plan_o.extra_lines      = masked ? (queries + 16'(MaskQueries - 1)) >> $clog2(MaskQueries)
                                  : mix ? queries << $clog2(WideLines)
-                                 : takes_log_sums ? 16'(WideLines) : '0;
+                                 : takes_statistic && takes_exponents ? 16'(WideLines) : '0;
   assign plan_o.period           = '0;
   assign plan_o.store_stride     = attend_i.result_stride;
 
@@ -133,37 +118,40 @@ module attnforge_attend_stage (
   assign job_o.from_results   = multiplies;
   assign job_o.result_part    = '0;
   assign job_o.frees_results  = 1'b0;
-  assign job_o.combine        = second ? attnforge_pkg::CombineMultiply
-                              : (adding ? sums_q : weighing && features_q)
-                                ? attnforge_pkg::CombineAdd : attnforge_pkg::CombineNone;
+  assign job_o.combine        = !adding && op.apply == attnforge_pkg::ApplyTimesPage
+                              ? attnforge_pkg::CombineMultiply
+                              : (adding ? sums_q : op.source == attnforge_pkg::SourcePage)
+                              ? attnforge_pkg::CombineAdd : attnforge_pkg::CombineNone;
   assign job_o.source_start   = adding ? WideBits'(visit_i.result_start) : '0;
   assign job_o.load           = mix ? attnforge_pkg::LoadWide : attnforge_pkg::LoadNone;
-  assign job_o.add            = mix || takes_statistic || takes_log_sums;
-  assign job_o.row_value      = by_key || !(exp || second) ? attnforge_pkg::RowValueNone
-                              : exp ? attnforge_pkg::RowValueMinusLogSum
-                              : attnforge_pkg::RowValueMinusSum;
+  assign job_o.add            = mix || takes_statistic;
+  assign job_o.row_value      = adding || attend_i.by_key ? attnforge_pkg::RowValueNone
+                              : op.statistic == attnforge_pkg::StatisticLogSum
+                              ? attnforge_pkg::RowValueMinusLogSum
+                              : op.statistic == attnforge_pkg::StatisticTotal
+                              ? attnforge_pkg::RowValueMinusSum : attnforge_pkg::RowValueNone;
   assign job_o.normalise      = 1'b0;
-  assign job_o.activate       = 1'b0;
-  assign job_o.divide         = adding && uses_softmax;
+  assign job_o.activation     = attnforge_pkg::ActivationNone;
+  assign job_o.rotated_bias   = 1'b0;
+  assign job_o.divide         = adding && expansion_q.divides;
   assign job_o.weighs         = !adding;
-  assign job_o.feature        = preparing && features_q;
-  assign job_o.softmax        = softmax;
-  assign job_o.keeps_maxima   = settled_q;
-  assign job_o.exp            = exp;
-  assign job_o.mix            = mix;
+  assign job_o.feature        = !adding && op.apply == attnforge_pkg::ApplyLogFeature;
+  assign job_o.softmax        = !adding && op.epilogue == attnforge_pkg::EpilogueSoftmax;
+  assign job_o.keeps_maxima   = expansion_q.keeps_maxima;
+  assign job_o.exp            = !adding && op.apply == attnforge_pkg::ApplyExp;
+  assign job_o.mix            = !adding && op.apply == attnforge_pkg::ApplyFold;
   assign job_o.masked         = masked;
   assign job_o.keys           = '0;
   assign job_o.page_half      = visit_i.half;
-  assign job_o.gather         = preparing && gradient_q ? attnforge_pkg::GatherFactors
-                                                        : attnforge_pkg::GatherNone;
+  assign job_o.gather         = !adding && op.epilogue == attnforge_pkg::EpiloguePageOfFactors
+                              ? attnforge_pkg::GatherFactors : attnforge_pkg::GatherNone;
   assign job_o.restart        = visit_i.first;
   assign job_o.share_exponent = 1'b0;
   assign job_o.to_wide        = preparing || (adding && !to_blocks_q && !to_memory_q);
   assign job_o.wide_start     = adding ? WideBits'(visit_i.result_start) : '0;
   assign job_o.to_blocks      = adding ? to_blocks_q : weighing && has_context_o;
   assign job_o.block_start    = adding ? BlockBits'(visit_i.result_start) : probabilities;
-  assign job_o.store          = (adding ? to_memory_q : probabilities_q) ? attnforge_pkg::StoreWide
-                                                                         : attnforge_pkg::StoreNone;
+  assign job_o.store          = stores ? attnforge_pkg::StoreWide : attnforge_pkg::StoreNone;
   assign job_o.address        = visit_i.address;
   assign job_o.first_slot     = '0;
   assign job_o.ends_command   = ends_i;

@@ -15,7 +15,10 @@
 module attnforge_norm (
   input  logic                                                         clk_i,
   input  logic                                                         rst_i,
-  input  attnforge_setup_t                                             setup_i,
+  // Each product and map as it is planned, which may be long before its jobs run
+  input  logic                                                         planned_i,
+  input  attnforge_pipeline_t                                          command_i,
+  output logic                                                         full_o,
   // The job has the first or the last column of its rows
   input  logic                                                         restart_i,
   input  logic                                                         finish_i,
@@ -34,6 +37,23 @@ module attnforge_norm (
   localparam int MomentsBits = attnforge_pkg::MomentsBits;
   localparam int Tokens      = 1 << attnforge_pkg::TokenBits;
   localparam int Levels      = $clog2(Engines);
+
+  // The constants of each command that gathers moments wait here until its last row is stored.
+
+  logic [WidthBits-1:0] width;
+  logic [attnforge_pkg::NormEpsilonBits-1:0] epsilon;
+  logic centres, unused_valid;
+
+  attnforge_fifo #(.Width(WidthBits + attnforge_pkg::NormEpsilonBits + 1)) u_constants (
+    .clk_i,
+    .rst_i,
+    .push_i (planned_i && command_i.gather == attnforge_pkg::GatherMoments),
+    .data_i ({command_i.norm_width[WidthBits-1:0], command_i.norm_epsilon, command_i.norm_centres}),
+    .full_o,
+    .valid_o(unused_valid),
+    .ready_i(done_o && finish_i),
+    .data_o ({width, epsilon, centres})
+  );
 
   // Running sums
 
@@ -87,7 +107,7 @@ module attnforge_norm (
   always_ff @(posedge clk_i) begin
     {column_sum_q, column_squares_q} <= {column_sum, column_squares};
     {late_sum_q, late_squares_q}     <= {column_sum_q, column_squares_q};
-    sum_q     <= setup_i.norm_centres ? late_sum_q + (restart_i ? '0 : old_sum) : '0;
+    sum_q     <= centres ? late_sum_q + (restart_i ? '0 : old_sum) : '0;
     squares_q <= late_squares_q + (restart_i ? '0 : old_squares);
   end
 
@@ -95,12 +115,9 @@ module attnforge_norm (
 
   localparam int Latency = WideBits + 2;
 
-  logic [WidthBits-1:0] width;
   logic [SumBits-1:0] dividend_q;
   logic [WideBits-1:0] raised_mean, offset_q;
   attnforge_factor_t factor;
-
-  assign width = setup_i.norm_width[WidthBits-1:0];
 
   always_ff @(posedge clk_i) begin
     dividend_q <= sum_q + {1'b0, width, (WideBits - 1)'(width) >> 1};
@@ -114,7 +131,7 @@ module attnforge_norm (
   attnforge_inverse_deviation #(.Latency(Latency)) u_deviation (
     .clk_i,
     .width_i  (width),
-    .epsilon_i(setup_i.norm_epsilon),
+    .epsilon_i(epsilon),
     .sum_i    (sum_q),
     .squares_i(squares_q),
     .factor_o (factor)
@@ -140,6 +157,6 @@ module attnforge_norm (
     done_o <= (finished.valid && finished.last) || (summed.valid && summed.last && !finish_i);
   end
 
-  assign unused = ^{tags, setup_i, finished};
+  assign unused = ^{tags, command_i, finished};
 
 endmodule

@@ -25,7 +25,7 @@ module attnforge_pipeline_planner (
   attnforge_address_t first_token, first_square;
   logic [15:0] tokens, operand_lines;
   logic [1:0] load;
-  logic is_product, loads, normalise, stores_blocks, as_blocks, unused;
+  logic is_product, loads, normalise, rotated_bias, stores_blocks, as_blocks, unused;
 
   assign common  = command_i[attnforge_pkg::PipelineBits-1:0];
   assign product = command_i[attnforge_pkg::ProductBits-1:0];
@@ -35,8 +35,10 @@ module attnforge_pipeline_planner (
   assign load          = is_product ? attnforge_pkg::LoadNone : map.load;
   assign loads         = load != attnforge_pkg::LoadNone;
   assign normalise     = !is_product && map.normalise;
+  assign rotated_bias  = attnforge_pkg::HasRotatedBias && is_product && product.rotated_bias;
   assign tokens        = 16'(tile_i.tokens);
-  assign operand_lines = normalise ? 16'(2 * WideLines) : is_product ? 16'(WideLines) : '0;
+  assign operand_lines = normalise || rotated_bias ? 16'(2 * WideLines)
+                       : is_product ? 16'(WideLines) : '0;
   assign stores_blocks = common.store == attnforge_pkg::StoreBlocks;
   assign as_blocks     = load == attnforge_pkg::LoadBlocks || stores_blocks;
   assign first_token   = 32'(tile_i.first_token);
@@ -60,7 +62,9 @@ module attnforge_pipeline_planner (
     block_q       <= attnforge_pkg::column_start(common.block_column);
   end
 
-  assign unused = ^{command_i, product, map, tile_i, source_q, wide_source_q, wide_q, block_q};
+  assign unused = ^{
+    command_i, common, product, map, tile_i, source_q, wide_source_q, wide_q, block_q
+  };
 
   assign plan_o.kind             = attnforge_pkg::PlanWeights;
   assign plan_o.columns          = common.columns;
@@ -92,7 +96,8 @@ module attnforge_pipeline_planner (
   assign job_o.add            = is_product || loads;
   assign job_o.row_value      = is_product ? attnforge_pkg::RowValueNone : map.row_value;
   assign job_o.normalise      = normalise;
-  assign job_o.activate       = is_product && product.activate;
+  assign job_o.activation     = is_product ? product.activation : attnforge_pkg::ActivationNone;
+  assign job_o.rotated_bias   = rotated_bias;
   assign job_o.divide         = 1'b0;
   assign job_o.weighs         = 1'b0;
   assign job_o.feature        = 1'b0;

@@ -22,7 +22,7 @@ module attnforge_sequencer (
   output logic               wrong_hardware_o,
   output logic               read_error_o,
   // To and from the planners
-  output attnforge_setup_t   setup_o,
+  output attnforge_address_t work_lines_o,
   output attnforge_tile_t    tile_o,
   output attnforge_bitmap_t  ends_square_o,
   output logic               command_valid_o,
@@ -92,7 +92,7 @@ module attnforge_sequencer (
 
   // What the command and the tile are. A command counts only in its proper place.
 
-  logic sound, is_setup_q, is_repeat_q, is_halt_q, is_work_q, wrong_signature_q;
+  logic sound, is_setup_q, is_repeat_q, is_halt_q, is_work_q, misfit_q;
   logic set_up_q, in_loop_q, faulted_q, any_tiles_q, last_tile_q, ends_body_q, bad_tile_q,
         matches_q;
 
@@ -106,9 +106,14 @@ module attnforge_sequencer (
     is_work_q         <= sound && in_loop_q && (loop.opcode == attnforge_pkg::OpcodeProduct
                       || loop.opcode == attnforge_pkg::OpcodeMap
                       || loop.opcode == attnforge_pkg::OpcodeAttend);
-    wrong_signature_q <= setup.signature != attnforge_pkg::Signature
-                      && !(attnforge_pkg::HasHadamard
-                           && setup.signature == ~attnforge_pkg::Signature);
+    misfit_q          <= setup.version != attnforge_pkg::IsaVersion
+                      || setup.signature != attnforge_pkg::Signature
+                      || (setup.features & ~attnforge_pkg::Features) != '0
+                      || 32'(setup.block_columns) > attnforge_pkg::MostBlockColumns
+                      || 32'(setup.wide_columns) > attnforge_pkg::MostWideColumns
+                      || 32'(setup.accumulator_slots) > attnforge_pkg::MostAccumulatorSlots
+                      || 32'(setup.max_depth) > attnforge_pkg::MostMaxDepth
+                      || 32'(setup.norm_width) > attnforge_pkg::MostNormWidth;
     any_tiles_q       <= tiles_i != '0;
     last_tile_q       <= tiles_left_q == 32'd1;
     ends_body_q       <= command_address_q == loop_end_q;
@@ -125,7 +130,7 @@ module attnforge_sequencer (
       Branch: begin
         if (faulted_q) state_d = DrainToEnd;
         else if (is_work_q) state_d = Execute;
-        else if (is_setup_q && !wrong_signature_q) state_d = FetchCommand;
+        else if (is_setup_q && !misfit_q) state_d = FetchCommand;
         else if (is_repeat_q && any_tiles_q) state_d = DrainForTile;
         else state_d = DrainToEnd;
       end
@@ -181,7 +186,7 @@ module attnforge_sequencer (
       Idle:   {command_address_q, set_up_q, in_loop_q} <= '0;
       Decode: command_address_q <= command_address_q + 32'(CommandRecords);
       Branch: begin
-        if (is_setup_q) {setup_o, set_up_q} <= {setup, 1'b1};
+        if (is_setup_q) {work_lines_o, set_up_q} <= {setup.work_lines, 1'b1};
         if (is_repeat_q) begin
           loop_q         <= loop;
           in_loop_q      <= 1'b1;
@@ -207,7 +212,7 @@ module attnforge_sequencer (
     was_fetching_q   <= fetching && !fetched;
     request_q        <= !rst_i && (fetch_i || (fetching && !was_fetching_q));
     done_o           <= state_q == DrainToEnd && drained_i;
-    wrong_hardware_o <= state_q == Branch && !faulted_q && is_setup_q && wrong_signature_q;
+    wrong_hardware_o <= state_q == Branch && !faulted_q && is_setup_q && misfit_q;
     bad_tile_o       <= state_q == ChooseTile && !faulted_q && bad_tile_q;
     bad_command_o    <= state_q == Branch && !faulted_q
                      && !(is_setup_q || is_repeat_q || is_halt_q || is_work_q);
@@ -243,6 +248,6 @@ module attnforge_sequencer (
     .arvalid_o, .arready_i, .araddr_o, .arlen_o, .rvalid_i, .rdata_i, .rresp_i
   );
 
-  assign unused = ^{request_ready, record_tag, tile_q, loop_q};
+  assign unused = ^{request_ready, record_tag, tile_q, loop_q, setup};
 
 endmodule

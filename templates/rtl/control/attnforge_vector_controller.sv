@@ -92,9 +92,9 @@ module attnforge_vector_controller (
   assign takes       = (wants_operand_q && &has_line) || (step && wants_line);
   assign frees       = sends && last_q && job_o.frees_results;
 
-  // Gamma and beta; or the exponents of V, then a bias
+  // Gamma and beta, or two biases; or the exponents of V, then a bias
   assign next_weighs_values = next_job.softmax || next_job.mix;
-  assign operand_lines      = next_job.normalise ? 4'(2 * WideLines)
+  assign operand_lines      = next_job.normalise || next_job.rotated_bias ? 4'(2 * WideLines)
                             : 4'(next_weighs_values)
                               | (next_job.add && next_job.load == attnforge_pkg::LoadNone
                                  ? 4'(WideLines) : '0);

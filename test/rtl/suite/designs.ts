@@ -13,7 +13,7 @@ import {
   tinyDecoder,
 } from '../../support/decoders.js';
 import { formProblem, holes, type Mask, THREE_PASS } from '../../support/forms.js';
-import { ones, problemOf, sequenceOf } from '../../support/problems.js';
+import { ones, problemOf, sequenceOf, sharingHardware } from '../../support/problems.js';
 import { rightRuns, type Suite } from './trial.js';
 
 export const BLOCK = { kind: 'block', heads: 3, dim: 30, ffn: 41, layers: 2, tokens: 21 };
@@ -97,6 +97,8 @@ export const DESIGNS: Suite = {
     { activation: 'gelu-tanh' },
     { rows: 32, cols: 8, pack: true, device: 'kv260' },
   ),
+  'a GELU block and a SiLU block on the hardware for both': async () =>
+    (await sharingHardware()).flatMap((problem) => rightRuns(problem)),
   'norms at the ends of the range, with 8 fraction bits': normCorners(8),
   'norms at the ends of the range, with 20 fraction bits': normCorners(20),
   'attention that saturates, over many tiles and a slow memory': async () => {

@@ -7,11 +7,11 @@ import { makeGolden } from '../../../src/analysis/sim/golden.js';
 import type { Verdict } from '../../../src/analysis/sim/verify.js';
 import { planProgram } from '../../../src/compiler/program.js';
 import type { Problem } from '../../../src/runtime/problem.js';
-import { programSignature } from '../../../src/target/design/design.js';
 import { COMMAND_BYTES, type Command } from '../../../src/target/isa/commands.js';
 import { STATUS } from '../../../src/target/isa/registers.js';
 import type { Span, Tile } from '../../../src/target/isa/schedule.js';
 import { DamagedVectors, IMAGE_HEADER_BYTES } from '../../support/damaged-vectors.js';
+import { MISFITS } from '../../support/misfits.js';
 import { problemOf } from '../../support/problems.js';
 import type { Edit, Suite, Trial } from './trial.js';
 
@@ -100,20 +100,9 @@ export const FAULTS: Suite = {
     flipped(4 * COMMAND_BYTES + 3, 2),
     flipped(3 * COMMAND_BYTES - 1, 7),
   ]),
-  'a program for other hardware, or for a Hadamard stage that is not there': endsIn(
+  'a program that needs other hardware, or more': endsIn(
     'wrongHardware',
-    [
-      withCommands((command) =>
-        command.opcode === 'setup'
-          ? { ...command, signature: (command.signature ^ 1) >>> 0 }
-          : command,
-      ),
-      withCommands((command, { design }) =>
-        command.opcode === 'setup'
-          ? { ...command, signature: programSignature({ ...design, hadamard: true }) }
-          : command,
-      ),
-    ],
+    MISFITS.map(([, change]) => withCommands(change)),
   ),
   'a store past the work memory': endsIn('strayWrite', [
     withCommands((command, { design }) =>

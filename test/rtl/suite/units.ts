@@ -4,6 +4,8 @@ import { rtlSources } from '../../../src/emit/rtl/sources.js';
 import { FRACTION_BITS } from '../../../src/support/limits.js';
 import type { Files } from '../../../src/support/templates.js';
 import type { Design } from '../../../src/target/design/design.js';
+import { COMMANDS } from '../../../src/target/isa/commands.js';
+import { featureSet } from '../../../src/target/isa/features.js';
 import { narrow, narrowingShift, peakOf } from '../../../src/target/numerics/blocks.js';
 import {
   alignTerm,
@@ -76,7 +78,7 @@ const expCodes = (fractionBits: number, codes: readonly number[]): UnitTest => (
     codes.map((code) => {
       const power = interpolate(EXP_TABLE, code << (positionBits(EXP_TABLE) - fractionBits));
       return [
-        { activate_i: 0, exponentiate_i: 1, value_i: code + ((code % 5) - 2) * 2 ** fractionBits },
+        { activation_i: 0, value_i: code + ((code % 5) - 2) * 2 ** fractionBits },
         { power_o: BigInt.asIntN(POWER_BITS, BigInt(power)) },
       ];
     }),
@@ -87,13 +89,12 @@ export const everyExpCode = (fractionBits: number) =>
 
 const activation = (name: keyof typeof ACTIVATION_TABLES): UnitTest => ({
   module: 'activation',
-  spec: { model: { activation: name } },
   outputs: { value_o: 8 },
   cases: ({ fractionBits }) =>
     around([...upTo(520).map((step) => step << (fractionBits - 5)), WIDE_END])
       .filter(isWide)
       .map((value) => [
-        { activate_i: 1, exponentiate_i: 0, value_i: value },
+        { activation_i: COMMANDS.product.activation.toCode(name), value_i: value },
         { value_o: activate(value, ACTIVATION_TABLES[name], fractionBits) },
       ]),
 });
@@ -170,6 +171,7 @@ export const UNITS: Readonly<Record<string, UnitTest>> = {
   ),
   'GELU at each entry of its table, and past it': activation('gelu'),
   'SiLU at each entry of its table, and past it': activation('silu'),
+  'ReLU, in a lane that has those tables': activation('relu'),
   'ties of both signs, at every shift': {
     module: 'round_shift',
     parameters: { InBits: 50, OutBits: WIDE_BITS },
@@ -284,7 +286,14 @@ export async function expectUnitRight(test: UnitTest, change = (rtl: Files) => r
   });
   const cases = test.cases(design);
   const inputs = cases.map(([given]) => given);
-  const got = await streamThrough(change(rtlSources({ ...design, hadamard: true })), test, inputs);
+  const features = featureSet({
+    ...design.capacity.features,
+    hadamard: true,
+    relu: true,
+    silu: true,
+  });
+  const rtl = rtlSources({ ...design, capacity: { ...design.capacity, features } });
+  const got = await streamThrough(change(rtl), test, inputs);
   const wrong = cases.findIndex(([, wanted], at) =>
     Object.entries(wanted).some(([port, value]) => got[at][port] !== `${BigInt(value)}`),
   );

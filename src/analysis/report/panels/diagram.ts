@@ -1,6 +1,7 @@
 /** The sizes in the block diagram. */
 
 import { USUAL_DEVICE } from '../../../frontend/spec/devices.js';
+import { ACTIVATION_NAMES } from '../../../ir/network.js';
 import { plural } from '../../../support/wording.js';
 import { type Buffer, hardwareOf } from '../../../target/design/hardware.js';
 import { sustainedRate } from '../../../target/design/memory-system.js';
@@ -17,7 +18,7 @@ export function diagramView({ design, estimate }: Facts): object {
   const steps = [
     design.shape.attention.form === 'linear' ? 'features' : 'softmax',
     capacity.features.norm && 'norm',
-    capacity.activation,
+    ...ACTIVATION_NAMES.filter((name) => capacity.features[name]),
     design.shape.attention.rotary && 'RoPE',
   ];
   return {

@@ -1,5 +1,6 @@
 /** The end of the vector pipeline: row statistics, narrowing to blocks, and the writes. */
-import type { PipelineCommand } from '../isa/commands.js';
+import type { PIPELINE } from '../isa/commands.js';
+import type { Values } from '../isa/layout.js';
 import { WIDE_LINES } from '../isa/memory.js';
 import { narrowingShift, peakOf, quantiseWide } from '../numerics/blocks.js';
 import { saturate } from '../numerics/fixed.js';
@@ -8,8 +9,7 @@ import { toFactors } from '../numerics/lanes.js';
 import { gatherMoments } from '../numerics/norm.js';
 import type { Context, Sink } from './context.js';
 
-export type Sinks = Pick<PipelineCommand, 'wideColumn' | 'blockColumn' | 'address' | 'stride'> &
-  Pick<PipelineCommand, 'gather' | 'toWide' | 'toBlocks' | 'store'> & { shareExponent?: boolean };
+export type Epilogue = Omit<Values<typeof PIPELINE>, 'opcode'> & { shareExponent?: boolean };
 
 /** Each token's place among the stored blocks, where a new sequence starts a new square. */
 function storeSlots({ tile, design }: Context): number[] {
@@ -21,14 +21,16 @@ function storeSlots({ tile, design }: Context): number[] {
   });
 }
 
-export function openSink(context: Context, command: Sinks): Sink {
+export function openSink(context: Context, command: Epilogue): Sink {
   const { design, engines, tile, moments, digest, overflow, tap } = context;
   const { gather, store } = command;
   const slots = storeSlots(context);
   const mantissas = new Int8Array(design.rows);
   const fractionBits = design.fractionBits - (gather === 'hadamard' ? HADAMARD_EXPONENT : 0);
   if (gather === 'moments') {
-    for (let token = 0; token < tile.tokens; token++) moments[token] = { sum: 0n, squares: 0n };
+    for (let token = 0; token < tile.tokens; token++) {
+      moments[token] = { sum: 0n, squares: 0n, norm: command };
+    }
   }
   if (gather === 'peak') for (const engine of engines) engine.peakShifts.fill(0);
   if (gather === 'sum') for (const engine of engines) engine.totals.fill(0);

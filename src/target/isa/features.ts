@@ -1,0 +1,100 @@
+/** The optional parts of the hardware. A program names those that it needs, a bit for each. */
+import type { Command } from './commands.js';
+import { WEIGHTINGS } from './micro-ops.js';
+
+/** In the order of their bits. Add a feature at the end, and stored programs stay valid. */
+export const FEATURE_BITS = {
+  norm: 'LayerNorm and RMSNorm',
+  peaks: 'one exponent for a head of several blocks',
+  masks: 'causal, window and sparse masks',
+  factors: 'products of two tensors, lane by lane',
+  rotation: 'rotary position embeddings',
+  rotatedBias: 'a bias after a rotation',
+  hadamard: 'a Hadamard transform before rounding',
+  probabilities: 'probabilities from a known row sum',
+  logFeatures: 'linear attention',
+  mix: 'low-rank attention',
+  rowTotals: 'the sum of a row, for the backward pass',
+  relu: 'the activation relu',
+  gelu: 'the activation gelu',
+  'gelu-tanh': 'the activation gelu-tanh',
+  silu: 'the activation silu',
+  headNorm: 'a norm within each head',
+  scoreBias: 'a bias on scores',
+  softCap: 'a soft cap on scores',
+  valueWidth: 'a head of V that is not as wide as one of K',
+  table4: 'weights as 4-bit codes of tables',
+  table5: 'weights as 5-bit codes of tables',
+  slots: 'a slot in memory for each token',
+} as const;
+
+export type FeatureBit = keyof typeof FEATURE_BITS;
+
+/** These have their bits and their fields, but no hardware has them. */
+export const RESERVED_FEATURES = [
+  'headNorm',
+  'scoreBias',
+  'softCap',
+  'valueWidth',
+  'table4',
+  'table5',
+  'slots',
+] as const satisfies readonly FeatureBit[];
+
+export type Feature = Exclude<FeatureBit, (typeof RESERVED_FEATURES)[number]>;
+export type Features = Readonly<Record<Feature, boolean>>;
+
+const IN_ORDER = Object.keys(FEATURE_BITS) as FeatureBit[];
+
+/** Those that hardware can have. */
+export const FEATURES = IN_ORDER.filter(
+  (name): name is Feature => !(RESERVED_FEATURES as readonly string[]).includes(name),
+);
+
+/** The features that are given as true, and no others. */
+export const featureSet = (given: Partial<Features>): Features =>
+  Object.fromEntries(FEATURES.map((name) => [name, given[name] ?? false])) as Features;
+
+export const featureNames = (features: Features): Feature[] =>
+  FEATURES.filter((name) => features[name]);
+
+export const featureMask = (names: readonly FeatureBit[]): number =>
+  names.reduce((mask, name) => mask | (1 << IN_ORDER.indexOf(name)), 0) >>> 0;
+
+function usesOf(command: Command): (FeatureBit | false)[] {
+  if (command.opcode === 'attend') {
+    return [
+      ...WEIGHTINGS[command.weighting].needs,
+      command.result === 'sum' && 'rowTotals',
+      command.bias !== 'none' && 'scoreBias',
+      command.softCap > 0 && 'softCap',
+      command.valueBlocks > 0 && 'valueWidth',
+    ];
+  }
+  if (command.opcode !== 'product' && command.opcode !== 'map') return [];
+  const { combine, gather } = command;
+  const common: (FeatureBit | false)[] = [
+    gather === 'moments' && 'norm',
+    gather === 'peak' && 'peaks',
+    gather === 'sum' && 'rowTotals',
+    gather === 'hadamard' && 'hadamard',
+    (gather === 'factors' || combine === 'multiply') && 'factors',
+    combine === 'rotate' && 'rotation',
+    command.normColumns > 0 && 'headNorm',
+    command.bySlot && 'slots',
+  ];
+  if (command.opcode === 'map') {
+    return [...common, command.normalise && 'norm', command.shareExponent && 'peaks'];
+  }
+  return [
+    ...common,
+    command.activation !== 'none' && command.activation,
+    command.rotatedBias && 'rotatedBias',
+    command.weightFormat !== 'native' && command.weightFormat,
+  ];
+}
+
+/** `masks` is never among them, since it is the schedule that asks for masks. */
+export const featuresUsedBy = (command: Command): FeatureBit[] => [
+  ...new Set(usesOf(command).filter((name) => typeof name === 'string')),
+];
