@@ -106,22 +106,22 @@ test('any .safetensors header', () => {
   );
 });
 
-test('damage to the chunks of a PNG never gives other pixels', () => {
-  const saved = readImage(fixture('images/palette.png'));
+test('damage to the chunks of a PNG never gives other pixels', async () => {
+  const saved = await readImage(fixture('images/palette.png'));
   return fuzz(mutationsOf(bytesOf('images/palette.png')), 200, async (bytes, save) => {
     expect((await unlessRefused(() => readImage(save(bytes)))) ?? saved).toEqual(saved);
   });
 });
 
-test('any EXIF data leaves a JPEG readable', () => {
+test('any EXIF data leaves a JPEG readable', async () => {
   const jpeg = bytesOf('images/turned-6.jpg');
   const start = jpeg.indexOf('Exif\0\0') + 6;
   const length = jpeg.readUInt16BE(start - 8) - 8;
-  const { rgb } = readImage(fixture('images/turned-6.jpg'));
-  return fuzz(mutationsOf(jpeg.subarray(start, start + length)), 100, (exif, save) => {
+  const { rgb } = await readImage(fixture('images/turned-6.jpg'));
+  return fuzz(mutationsOf(jpeg.subarray(start, start + length)), 100, async (exif, save) => {
     const bytes = Buffer.from(jpeg);
     exif.copy(bytes, start, 0, length);
-    expect(readImage(save(bytes)).rgb).toHaveLength(rgb.length);
+    expect((await readImage(save(bytes))).rgb).toHaveLength(rgb.length);
   });
 });
 

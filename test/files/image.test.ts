@@ -3,17 +3,15 @@ import { deflateSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { readImage } from '../../src/support/files/image.js';
 import { pngChunk, pngOf } from '../support/archives.js';
-import { expectClose, fixture, readAll, refusal, scratchFile } from '../support/checkpoint-runs.js';
+import { fixture, readAll, refusal, scratchFile } from '../support/checkpoint-runs.js';
 
 const bytesOf = (file: string): Buffer => readFileSync(fixture(`images/${file}`));
 
 test.each(Object.entries(readAll(fixture('images/decoded.npz'))))(
   'sees %s as PIL does',
-  (file, want) => {
-    const { width, height, rgb } = readImage(fixture(`images/${file}`));
-    // JPEG leaves the rounding to the decoder.
-    const tolerance = file.endsWith('.jpg') ? 3 : 0;
-    expectClose({ shape: [height, width, 3], data: Float32Array.from(rgb) }, want, tolerance);
+  async (file, want) => {
+    const { width, height, rgb } = await readImage(fixture(`images/${file}`));
+    expect({ shape: [height, width, 3], data: Float32Array.from(rgb) }).toEqual(want);
   },
 );
 
@@ -30,16 +28,16 @@ test.each([
     pngOf(2, 1, [chunk('eXIf', '4d4d002a000000080001011200030000000100060000'), ROW]),
     1,
   ],
-])('reads a PNG with %s', (_, bytes, width) => {
+])('reads a PNG with %s', async (_, bytes, width) => {
   const rgb = Uint8Array.of(1, 2, 3, 4, 5, 6);
-  expect(readImage(scratchFile('x.png', bytes))).toEqual({ width, height: 2 / width, rgb });
+  expect(await readImage(scratchFile('x.png', bytes))).toEqual({ width, height: 2 / width, rgb });
 });
 
 test.each([
-  ['a PNG with too few rows', pngOf(2, 2, [ROW]), 'too few rows'],
+  ['a PNG with too few rows', pngOf(2, 2, [ROW]), 'cannot be decoded'],
   ['a cut-off PNG', bytesOf('rgb.png').subarray(0, 500), 'cannot be decoded'],
-  ['a cut-off JPEG', bytesOf('turned-1.jpg').subarray(0, -60), 'cannot be decoded'],
-  ['a PNG of billions of pixels', bytesOf('rgb.png').fill(1, 17, 22), 'too many pixels'],
+  ['a cut-off JPEG', bytesOf('subsampled-420.jpg').subarray(0, -60), 'cannot be decoded'],
+  ['a PNG of billions of pixels', pngOf(1e5, 1e5, [ROW]), 'exceeds pixel limit'],
   ['a GIF', Buffer.from('GIF89a'), 'is not a PNG or JPEG image'],
 ])('refuses %s', async (_, bytes, cause) => {
   expect(await refusal(() => readImage(scratchFile('x.png', bytes)))).toContain(cause);

@@ -22,10 +22,12 @@ async function runImage(settings: object) {
 }
 
 test.each(Object.entries(readAll(fixture('images/resized.npz'))))(
-  "width, height and filter %s give PIL's pixels",
-  (name, want) => {
-    const [width, height, filter] = name.split(' ').map(Number);
-    const { rgb } = resize(readImage(png), width, height, FILTERS[filter as keyof typeof FILTERS]);
+  "image, width, height and filter %s give PIL's pixels",
+  async (name, want) => {
+    const [file, ...numbers] = name.split(' ');
+    const [width, height, filter] = numbers.map(Number);
+    const image = await readImage(fixture(`images/${file}`));
+    const { rgb } = resize(image, width, height, FILTERS[filter as keyof typeof FILTERS]);
     expect(Float32Array.from(rgb)).toEqual(want.data);
   },
 );

@@ -44,7 +44,7 @@ const processorSchema = z.object({
 });
 
 /** Gives [channels, height, width] for the image in a file. */
-export type ImageProcessor = (path: string) => Float32Array;
+export type ImageProcessor = (path: string) => Promise<Float32Array>;
 
 export async function loadImageProcessor(embedding: ImageEmbedding): Promise<ImageProcessor> {
   const { channels, height, width } = embedding.geometry;
@@ -61,8 +61,8 @@ export async function loadImageProcessor(embedding: ImageEmbedding): Promise<Ima
   }
   const scale = config.do_rescale ? config.rescale_factor : 1;
 
-  return (path) => {
-    const original = readImage(path);
+  return async (path) => {
+    const original = await readImage(path);
     if (!config.do_resize && (original.height !== height || original.width !== width)) {
       throw new InputError(
         `${path} is ${original.width} x ${original.height} and do_resize is off; ` +

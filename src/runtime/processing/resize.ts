@@ -55,5 +55,10 @@ function resizeRowsIntoColumns(image: Image, length: number, filter: Filter): Im
   return { width: image.height, height: length, rgb };
 }
 
-export const resize = (image: Image, width: number, height: number, filter: Filter): Image =>
-  resizeRowsIntoColumns(resizeRowsIntoColumns(image, width, filter), height, filter);
+/** Each pass rounds, so their order decides some pixels. PIL does the rows first, but for a very tall image. */
+export function resize(image: Image, width: number, height: number, filter: Filter): Image {
+  const rowsFirst = (from: Image, toWidth: number): Image =>
+    resizeRowsIntoColumns(resizeRowsIntoColumns(from, toWidth, filter), height, filter);
+  const columnsFirst = image.height > 100 * image.width && height < image.height;
+  return rowsFirst(columnsFirst ? rowsFirst(image, image.width) : image, width);
+}

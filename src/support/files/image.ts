@@ -1,7 +1,8 @@
-/** PNG and JPEG files, as upright 8-bit RGB. */
-import { inflateSync } from 'node:zlib';
-import jpeg from 'jpeg-js';
-import { PNG } from 'pngjs';
+/**
+ * PNG and JPEG files, as upright 8-bit RGB. The pixels are those of Pillow's `exif_transpose` and
+ * `convert('RGB')`, which is how transformers loads an image: profiles, gamma and alpha are ignored.
+ */
+import type { Sharp } from 'sharp';
 import { InputError } from '../errors.js';
 import { LIMITS } from '../limits.js';
 import { readBytes, startsWith } from './reading.js';
@@ -15,128 +16,82 @@ export interface Image {
 
 export const IMAGE_CHANNELS = 3;
 
-/** What both decoders give: four bytes a pixel. */
-interface Decoded {
-  readonly width: number;
-  readonly height: number;
-  readonly data: Uint8Array;
-  /** A TIFF header, and what follows it. */
-  readonly exif?: Uint8Array;
+/** Cameras store pixels as the sensor lay. By EXIF code: whether to mirror, then how far to turn. */
+const TURNS: Readonly<Record<number, readonly [mirror: boolean, degrees: number]>> = {
+  2: [true, 0],
+  3: [false, 180],
+  4: [true, 180],
+  5: [true, 270],
+  6: [false, 90],
+  7: [true, 90],
+  8: [false, 270],
+};
+
+/** sharp's own `autoOrient` misses XMP, and the places where ImageMagick puts a PNG's EXIF. */
+async function turnUpright(image: Sharp, bytes: Buffer): Promise<Sharp> {
+  const { default: reader } = await import('exifreader');
+  const { exif, xmp } = await reader.load(bytes, { async: true, expanded: true });
+  const [mirror, degrees] = TURNS[Number((exif?.Orientation ?? xmp?.Orientation)?.value)] ?? [];
+  return image.flop(mirror ?? false).rotate(degrees ?? 0);
 }
 
-const MOST_MEGAPIXELS = LIMITS.imagePixels / 1e6;
-
-const PNG_SIGNATURE_BYTES = 8;
-/** A chunk's length and type come before its data, and its checksum after. */
-const [CHUNK_HEAD, CHUNK_TAIL] = [8, 4];
-/** By colour type. */
-const PNG_CHANNELS = [1, 0, 3, 1, 2, 0, 4];
-/** An interlaced row is in up to four passes, each with a filter byte and a partial last one. */
-const INTERLACE_ROW_BYTES = 8;
-
-/** Whole chunks by type. Some programs append data after the last, which is left. */
-function pngChunks(bytes: Buffer): Map<string, Buffer[]> {
-  const chunks = new Map<string, Buffer[]>();
-  for (let at = PNG_SIGNATURE_BYTES; !chunks.has('IEND'); ) {
-    const end =
-      at + CHUNK_HEAD + CHUNK_TAIL + (at + 4 <= bytes.length ? bytes.readUInt32BE(at) : 0);
-    if (end > bytes.length) throw new Error('it is cut off');
-    const type = bytes.toString('latin1', at + 4, at + CHUNK_HEAD);
-    if (!chunks.has(type)) chunks.set(type, []);
-    chunks.get(type)?.push(bytes.subarray(at, end));
-    at = end;
-  }
-  return chunks;
+async function samplesOf(image: Sharp, depth: 'uchar' | 'ushort' = 'uchar') {
+  const { data, info } = await image.raw({ depth }).toBuffer({ resolveWithObject: true });
+  return { width: info.width, height: info.height, data };
 }
 
-/** The decoder trusts the header: it would inflate without end, or make up the rows that it lacks. */
-function checkPngSize(header: Buffer, data: Buffer): void {
-  const [width, height] = [header.readUInt32BE(0), header.readUInt32BE(4)];
-  if (width * height > LIMITS.imagePixels) throw new Error('too many pixels');
-  const [depth, colourType] = header.subarray(8);
-  const rowBytes = 1 + Math.ceil((width * PNG_CHANNELS[colourType] * Math.min(depth, 16)) / 8);
-  if (!(height * rowBytes > height)) throw new Error('its header is damaged');
-  const maxOutputLength = height * (rowBytes + INTERLACE_ROW_BYTES);
-  if (inflateSync(data, { maxOutputLength }).length < height * rowBytes) {
-    throw new Error('it has too few rows');
-  }
-}
-
-function decodePng(bytes: Buffer): Decoded {
-  const chunks = pngChunks(bytes);
-  const ofType = (type: string): Buffer[] => chunks.get(type) ?? [];
-  const dataOf = (type: string): Buffer =>
-    Buffer.concat(ofType(type).map((chunk) => chunk.subarray(CHUNK_HEAD, -CHUNK_TAIL)));
-  if (ofType('IHDR').length !== 1) throw new Error('it has no header, or several');
-  checkPngSize(dataOf('IHDR'), dataOf('IDAT'));
-
-  // Given tRNS, it would blacken the transparent colour.
-  const needed = ['IHDR', 'PLTE', 'IDAT', 'IEND'].flatMap(ofType);
-  const png = PNG.sync.read(Buffer.concat([bytes.subarray(0, PNG_SIGNATURE_BYTES), ...needed]));
-  return { width: png.width, height: png.height, data: png.data, exif: dataOf('eXIf') };
-}
-
-function decodeJpeg(bytes: Buffer): Decoded {
-  const decoded: Decoded & { exifBuffer?: Uint8Array } = jpeg.decode(bytes, {
-    useTArray: true,
-    tolerantDecoding: false,
-    maxResolutionInMP: MOST_MEGAPIXELS,
-    maxMemoryUsageInMB: 2048,
-  });
-  // jpeg-js leaves one byte of the marker ahead of the TIFF header.
-  return { ...decoded, exif: decoded.exifBuffer?.subarray(1) };
-}
-
-const ORIENTATION_TAG = 0x112;
-const EXIF_ENTRY_BYTES = 12;
-
-/** Cameras store pixels as the sensor lay, and a code from 1 to 8 that says how to turn them. */
-function exifOrientation(exif: Uint8Array = new Uint8Array()): number {
-  const tiff = new DataView(exif.buffer, exif.byteOffset, exif.length);
-  if (tiff.byteLength < 8) return 1;
-  const little = tiff.getUint8(0) === 'I'.charCodeAt(0);
-  const directory = tiff.getUint32(4, little);
-  if (directory + 2 > tiff.byteLength) return 1;
-  const end = directory + 2 + tiff.getUint16(directory, little) * EXIF_ENTRY_BYTES;
-  const last = Math.min(end, tiff.byteLength) - EXIF_ENTRY_BYTES;
-  for (let entry = directory + 2; entry <= last; entry += EXIF_ENTRY_BYTES) {
-    if (tiff.getUint16(entry, little) === ORIENTATION_TAG) return tiff.getUint16(entry + 8, little);
-  }
-  return 1;
-}
-
-/** Alpha is dropped and not blended, as in PIL's conversion to RGB. */
-function upright(stored: Decoded): Image {
-  const orientation = exifOrientation(stored.exif);
-  const transposed = [5, 6, 7, 8].includes(orientation);
-  const mirrorsX = [2, 3, 7, 8].includes(orientation);
-  const mirrorsY = [3, 4, 6, 7].includes(orientation);
-  const width = transposed ? stored.height : stored.width;
-  const height = transposed ? stored.width : stored.height;
-  const rgb = new Uint8Array(width * height * IMAGE_CHANNELS);
-  for (let y = 0, from = 0; y < stored.height; y++) {
-    const row = mirrorsY ? stored.height - 1 - y : y;
-    for (let x = 0; x < stored.width; x++, from += 4) {
-      const column = mirrorsX ? stored.width - 1 - x : x;
-      const to = (transposed ? column * width + row : row * width + column) * IMAGE_CHANNELS;
-      for (let c = 0; c < IMAGE_CHANNELS; c++) rgb[to + c] = stored.data[from + c];
+/** Pillow multiplies the inks, where sharp would go through a press's profile. */
+async function fromCmyk(image: Sharp): Promise<Image> {
+  const { data, ...size } = await samplesOf(
+    image.pipelineColourspace('cmyk').toColourspace('cmyk'),
+  );
+  const rgb = new Uint8Array(size.width * size.height * IMAGE_CHANNELS);
+  for (let from = 0, to = 0; to < rgb.length; from += 4) {
+    for (let ink = 0; ink < IMAGE_CHANNELS; ink++) {
+      rgb[to++] = Math.round(((255 - data[from + ink]) * (255 - data[from + 3])) / 255);
     }
   }
-  return { width, height, rgb };
+  return { ...size, rgb };
 }
 
-export function readImage(path: string): Image {
+/** Pillow clips these samples at 255. Of every other 16-bit kind it takes the high byte, as sharp does. */
+async function fromGrey16(image: Sharp): Promise<Image> {
+  const { data, ...size } = await samplesOf(image.removeAlpha().toColourspace('rgb16'), 'ushort');
+  const samples = new Uint16Array(data.buffer, data.byteOffset, data.length / 2);
+  return { ...size, rgb: new Uint8Array(new Uint8ClampedArray(samples).buffer) };
+}
+
+/** Where a PNG's header has its bit depth and colour type, and their values for 16-bit grey. */
+const [PNG_KIND_AT, GREY_16] = [24, '\x10\0'];
+
+async function toRgb(image: Sharp, bytes: Buffer): Promise<Image> {
+  const { format, space } = await image.metadata();
+  await turnUpright(image, bytes);
+  if (space === 'cmyk') return fromCmyk(image);
+  if (format === 'png' && startsWith(bytes.subarray(PNG_KIND_AT), GREY_16))
+    return fromGrey16(image);
+  const { data, ...size } = await samplesOf(image.removeAlpha());
+  return { ...size, rgb: new Uint8Array(data.buffer, data.byteOffset, data.length) };
+}
+
+export async function readImage(path: string): Promise<Image> {
   const bytes = readBytes(path, LIMITS.imageBytes);
-  const isPng = startsWith(bytes, '\x89PNG');
-  if (!isPng && !startsWith(bytes, '\xff\xd8')) {
+  if (!startsWith(bytes, '\x89PNG') && !startsWith(bytes, '\xff\xd8')) {
     throw new InputError(`${path} is not a PNG or JPEG image; convert it to one`);
   }
+  const { default: sharp } = await import('sharp');
+  // Many cameras write padding that draws a warning, and Pillow reads past it.
+  const options = {
+    ignoreIcc: true,
+    failOn: 'error',
+    limitInputPixels: LIMITS.imagePixels,
+  } as const;
   try {
-    return upright(isPng ? decodePng(bytes) : decodeJpeg(bytes));
+    return await toRgb(sharp(bytes, options), bytes);
   } catch (error) {
     throw new InputError(
-      `${path} cannot be decoded (${(error as Error).message}); ` +
-        `save it again, as a PNG of at most ${MOST_MEGAPIXELS} megapixels`,
+      `${path} cannot be decoded (${(error as Error).message.trim().split('\n')[0]}); ` +
+        `save it again, as a PNG of at most ${LIMITS.imagePixels / 1e6} megapixels`,
     );
   }
 }
