@@ -21,6 +21,7 @@ test.each([
 });
 
 test.each([
+  ['windows-1252', bytes('caf\xe9 \x93x\x94'), 'café “x”'],
   ['windows-1250', bytes('\xa3\xf3d\x9f'), 'Łódź'],
   ['windows-1251', bytes('\xcf\xf0\xe8\xe2\xe5\xf2'), 'Привет'],
   ['GBK', bytes('\xd7\xa2\xd2\xe2'), '注意'],
@@ -51,6 +52,7 @@ test('the command and the library take an encoding, for a text file only', async
   const { tensors } = await run(spec, { text: 'the cât' });
   expect((await run(spec, { textFile, encoding })).tensors).toEqual(tensors);
   expect(await refusal(() => run(spec, { text: 'a', encoding }))).toContain('--encoding applies');
+  expect(await refusal(() => run(spec, { textFile, encoding: 'ansi' }))).toContain('is not known');
   const words = ['run', spec, '--text-file', textFile, '--encoding', encoding];
   expect(await attnforge(words)).toMatchObject({ exitCode: 0 });
 });

@@ -1,15 +1,13 @@
 /** Text files as editors and shells save them. Every line end arrives as a line feed. */
+import { getBOMEncoding, normalizeEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
 import { InputError } from '../errors.js';
 import { LIMITS } from '../limits.js';
-import { readBytes, startsWith } from './reading.js';
+import { readBytes } from './reading.js';
 
 /** What a byte that is no part of any character becomes, where it is let through. */
 export const STRAY = '\ufffd';
 
-const getBOMEncoding = (bytes: Buffer): string | null =>
-  startsWith(bytes, '\xff\xfe') ? 'utf-16le' : startsWith(bytes, '\xfe\xff') ? 'utf-16be' : null;
-
-/** A byte-order mark overrides `encoding`. */
+/** A byte-order mark overrides `encoding`. Node's own decoder misreads Windows-1252. */
 const decode = (bytes: Buffer, encoding: string, fatal: boolean): string =>
   new TextDecoder(getBOMEncoding(bytes) ?? encoding, { fatal })
     .decode(bytes)
@@ -37,6 +35,12 @@ const ENCODING_EXAMPLES = 'windows-1252, windows-1250, gbk, shift_jis or utf-16l
 
 /** For the user's own texts, whose encoding they may state. */
 export function readUserText(path: string, encoding = 'utf-8'): string {
+  // The standard gives that name to encodings that it has withdrawn.
+  if ((normalizeEncoding(encoding) ?? 'replacement') === 'replacement') {
+    throw new InputError(
+      `--encoding: ${encoding} is not known; use a name such as ${ENCODING_EXAMPLES}`,
+    );
+  }
   const text = decodeExactly(readBytes(path, LIMITS.textFileBytes), encoding);
   if (text !== undefined) return text;
   throw new InputError(
