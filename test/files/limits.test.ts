@@ -68,13 +68,13 @@ function withFile(name: string, size: number, ...input: string[]): string[] {
 }
 
 /** An archive of 2 MB that expands to this shape's float32 values, and says `size` of them. */
-function zeroArchive(shape: number[], size?: number): string {
+function zeroArchive(shape: number[], size?: number, megabytes = 2000): string {
   const header = npyHeader('<f4', shape);
-  const packed = deflatedZeros(header, 2000);
+  const packed = deflatedZeros(header, megabytes);
   const member = {
     name: 'hidden_states.npy',
     packed,
-    size: size ?? header.length + 2000 * 2 ** 20,
+    size: size ?? header.length + megabytes * 2 ** 20,
   };
   return scratchFile('in.npz', zipOf([member]));
 }
@@ -135,6 +135,12 @@ test.each<[string, () => string[], RegExp]>([
   ['a .npz that expands to 3 GB', () => tensors(zeroArchive([8], 3 * GB)), /expands to 3072 MB/],
   ['a .npz of 2 GB and the wrong shape', () => tensors(zeroArchive([5e6, 100])), /give it as/],
   ['a .npz of 2 GB that says 4 MB', () => tensors(zeroArchive([8, 64], 2 ** 22)), /or damaged/],
+  ['a .npz of 2 GB after a small array', () => tensors(zeroArchive([8, 64])), /or damaged/],
+  [
+    'a .npz of 500 MB with a wrong checksum',
+    () => tensors(zeroArchive([16_000, 128, 64], undefined, 500)),
+    /or damaged/,
+  ],
   ['8 million lines', () => texts('a\n'.repeat(2 ** 23)), /has over 1000000 lines/],
   ['a line of 16 MB', () => texts('a '.repeat(2 ** 23)), /Text 1 has 16777216 characters/],
   [
@@ -155,7 +161,7 @@ test.each<[string, () => string[], RegExp]>([
   [
     'a PNG of 400 megapixels',
     () => image(scratchFile('a.png', pngOf(2e4, 2e4, [pngChunk('IDAT', deflateSync(''))]))),
-    /too many pixels.* at most 80 megapixels/,
+    /exceeds pixel limit.* at most 80 megapixels/,
   ],
   [
     'a small PNG that expands to 2 GB',

@@ -35,7 +35,11 @@ export function zipOf(members: readonly Member[]): Buffer {
     const local = record('PK\x03\x04', 30, { 26: name.length });
     body = Buffer.concat([body, local, Buffer.from(name), packed]);
   }
-  const end = record('PK\x05\x06', 22, { 12: directory.length, 16: body.length });
+  const end = record('PK\x05\x06', 22, {
+    10: members.length,
+    12: directory.length,
+    16: body.length,
+  });
   return Buffer.concat([body, directory, end]);
 }
 

@@ -2,170 +2,153 @@
  * Reads a zip one member at a time, so that a member's header can be judged before the rest of it
  * is expanded. Names are only names: no member is ever written to disk.
  */
-import { constants, crc32, inflateRawSync, type ZlibOptions } from 'node:zlib';
+import { crc32 } from 'node:zlib';
+import { Inflate } from 'fflate';
+import yauzl, { type Entry, type ZipFile } from 'yauzl';
 import { InputError } from '../errors.js';
 import { LIMITS } from '../limits.js';
 import { describeBytes } from '../wording.js';
 import type { ByteSource } from './npy.js';
-import { cutOff, fileSize, readRange, startsWith } from './reading.js';
+import { cutOff, fileSize, readRange } from './reading.js';
 
 export const ZIP_MAGIC = 'PK';
 
-/** Each record's signature, and the length of its fixed part. */
-const LOCAL = { signature: 'PK\x03\x04', bytes: 30 };
-const ENTRY = { signature: 'PK\x01\x02', bytes: 46 };
-const END = { signature: 'PK\x05\x06', bytes: 22 };
-const END_64 = { signature: 'PK\x06\x06', bytes: 56 };
-const LOCATOR_64 = { signature: 'PK\x06\x07', bytes: 20 };
-
-const MOST_COMMENT_BYTES = 0xffff;
-/** A field with this value has its real one in the entry's zip64 extension. */
-const EXTENDED = 0xffff_ffff;
-const ZIP64_TAG = 1;
 const [STORED, DEFLATED] = [0, 8];
-const ENCRYPTED_FLAG = 1;
 
-interface Entry {
-  readonly name: string;
-  readonly isReadable: boolean;
-  readonly isDeflated: boolean;
-  readonly checksum: number;
+/** How much of a member is read at once. Deflate expands it at most a thousandfold. */
+const PIECE_BYTES = { [STORED]: 2 ** 20, [DEFLATED]: 2 ** 13 } as Record<number, number>;
+
+/** A larger member is checked before it is given memory, so that damage costs none. */
+const CHECKED_FIRST_BYTES = 2 ** 26;
+
+type Callback<Value> = (error: Error | null, value: Value) => void;
+
+/** Tensors are read synchronously. yauzl calls back at once when its reader does, as this one does. */
+class BlockingReader extends yauzl.RandomAccessReader {
   readonly size: number;
-  readonly packedSize: number;
-  readonly offset: number;
-}
 
-/** Gives bytes of the archive, and refuses a range that is not inside it. */
-type Read = (position: number, length: number) => Buffer;
-
-const uint64 = (bytes: Buffer, at: number): number => Number(bytes.readBigUInt64LE(at));
-
-function locateDirectory(path: string, read: Read): { offset: number; length: number } {
-  const size = fileSize(path);
-  const tailBytes = Math.min(size, LOCATOR_64.bytes + END.bytes + MOST_COMMENT_BYTES);
-  const tail = read(size - tailBytes, tailBytes);
-  const at = tail.lastIndexOf(END.signature, -END.bytes, 'latin1');
-  if (at < 0) throw cutOff(path);
-  const locator = tail.subarray(Math.max(0, at - LOCATOR_64.bytes), at);
-  if (!startsWith(locator, LOCATOR_64.signature)) {
-    return { length: tail.readUInt32LE(at + 12), offset: tail.readUInt32LE(at + 16) };
+  constructor(private readonly path: string) {
+    super();
+    this.size = fileSize(path);
   }
-  const end = read(uint64(locator, 8), END_64.bytes);
-  if (!startsWith(end, END_64.signature)) throw cutOff(path);
-  return { length: uint64(end, 40), offset: uint64(end, 48) };
-}
 
-function zip64Values(extensions: Buffer): Buffer {
-  for (let at = 0; at + 4 <= extensions.length; at += 4 + extensions.readUInt16LE(at + 2)) {
-    if (extensions.readUInt16LE(at) === ZIP64_TAG) return extensions.subarray(at + 4);
-  }
-  return Buffer.alloc(0);
-}
-
-function* entriesOf(directory: Buffer, path: string): Generator<Entry> {
-  for (let at = 0; at < directory.length; ) {
-    const entry = directory.subarray(at);
-    if (!startsWith(entry, ENTRY.signature)) throw cutOff(path);
-    const nameEnd = ENTRY.bytes + entry.readUInt16LE(28);
-    const extensionsEnd = nameEnd + entry.readUInt16LE(30);
-    let extended = 0;
-    const [size, packedSize, offset] = [24, 20, 42].map((field) => {
-      const value = entry.readUInt32LE(field);
-      if (value !== EXTENDED) return value;
-      return uint64(zip64Values(entry.subarray(nameEnd, extensionsEnd)), 8 * extended++);
-    });
-    const method = entry.readUInt16LE(10);
-    yield {
-      name: entry.toString('utf8', ENTRY.bytes, nameEnd),
-      isReadable: [STORED, DEFLATED].includes(method) && !(entry[8] & ENCRYPTED_FLAG),
-      isDeflated: method === DEFLATED,
-      checksum: entry.readUInt32LE(16),
-      size,
-      packedSize,
-      offset,
-    };
-    at += extensionsEnd + entry.readUInt16LE(32);
-    if (at > directory.length) throw cutOff(path);
+  override read(
+    into: Buffer,
+    at: number,
+    length: number,
+    from: number,
+    done: Callback<number>,
+  ): void {
+    if (from + length > this.size) throw cutOff(this.path);
+    done(null, readRange(this.path, from, length).copy(into, at));
   }
 }
 
-function readEntries(path: string, read: Read): Entry[] {
-  try {
-    const { offset, length } = locateDirectory(path, read);
-    if (offset + length > fileSize(path)) throw cutOff(path);
-    if (length > LIMITS.headerBytes) {
+function answerOf<Value>(subject: string, ask: (callback: Callback<Value>) => void): Value {
+  let answer: Value | undefined;
+  ask((_error, value) => {
+    answer = value;
+  });
+  if (answer === undefined) throw cutOff(subject);
+  return answer;
+}
+
+function readEntries(path: string, zip: ZipFile): Entry[] {
+  const directoryStart = Number(zip.readEntryCursor);
+  // A damaged entry shows itself by not arriving.
+  zip.on('error', () => {});
+  const entries: Entry[] = [];
+  while (entries.length < zip.entryCount) {
+    entries.push(
+      answerOf(path, (done) => zip.once('entry', (entry) => done(null, entry)).readEntry()),
+    );
+    if (Number(zip.readEntryCursor) - directoryStart > LIMITS.headerBytes) {
       throw new InputError(
-        `${path} has a directory of ${length} bytes, and the limit is ${LIMITS.headerBytes}; ` +
+        `${path} has a directory over the limit of ${LIMITS.headerBytes} bytes; ` +
           'save only the tensors that are needed',
       );
     }
-    return [...entriesOf(read(offset, length), path)];
-  } catch (error) {
-    // A field lies past the end of its record.
-    throw error instanceof RangeError ? cutOff(path) : error;
   }
+  return entries;
 }
 
-/** Deflate takes under two bytes for one, after tables that take less than this. */
-const MOST_TABLE_BYTES = 1024;
+function memberSource(path: string, zip: ZipFile, entry: Entry): ByteSource {
+  const { uncompressedSize: size, compressedSize, compressionMethod: method } = entry;
+  const subject = `${entry.fileNameRaw} in ${path}`;
+  if (entry.isEncrypted() || !(method in PIECE_BYTES)) {
+    throw new InputError(
+      `${subject} is encrypted, or compressed by a method that NumPy does not write; ` +
+        'save it with numpy.savez',
+    );
+  }
+  const { fileDataStart } = answerOf<{ fileDataStart: number }>(subject, (done) =>
+    zip.readLocalFileHeader(entry, { minimal: true }, done),
+  );
 
-function memberSource(path: string, entry: Entry, read: Read): ByteSource {
-  const { size, packedSize, offset } = entry;
-  const subject = `${entry.name} in ${path}`;
-
-  function expand(packedBytes: number, options?: ZlibOptions): Buffer {
-    if (!entry.isReadable) {
-      throw new InputError(
-        `${subject} is encrypted, or compressed by a method that NumPy does not write; ` +
-          'save it with numpy.savez',
+  /** Gives `take` the member's bytes in order, until it has had `wanted`. A whole member is checked. */
+  function expand(wanted: number, take: (piece: Uint8Array, position: number) => void): void {
+    let [position, checksum] = [0, 0];
+    function pass(piece: Uint8Array): void {
+      if (position + piece.length > size) throw cutOff(subject);
+      take(piece, position);
+      position += piece.length;
+      if (piece.length > 0) checksum = crc32(piece, checksum);
+    }
+    const inflate = new Inflate(pass);
+    for (let at = 0; at < compressedSize && position < wanted; at += PIECE_BYTES[method]) {
+      const packed = readRange(
+        path,
+        fileDataStart + at,
+        Math.min(PIECE_BYTES[method], compressedSize - at),
       );
+      try {
+        if (method === STORED) pass(packed);
+        else inflate.push(packed);
+      } catch {
+        throw cutOff(subject);
+      }
     }
-    const local = read(offset, LOCAL.bytes);
-    const isSane = entry.isDeflated
-      ? packedSize <= 2 * size + MOST_TABLE_BYTES
-      : packedSize === size;
-    if (!startsWith(local, LOCAL.signature) || !isSane) throw cutOff(subject);
-    const dataStart = offset + LOCAL.bytes + local.readUInt16LE(26) + local.readUInt16LE(28);
-    const packed = read(dataStart, Math.min(packedBytes, packedSize));
-    try {
-      return entry.isDeflated
-        ? inflateRawSync(packed, { maxOutputLength: size, ...options })
-        : packed;
-    } catch {
-      throw cutOff(subject);
-    }
+    if (position < wanted || (position === size && checksum !== entry.crc32)) throw cutOff(subject);
+  }
+
+  function copy(start: number, end: number): Buffer {
+    const bytes = Buffer.allocUnsafeSlow(end - start);
+    expand(end, (piece, position) => {
+      const part = piece.subarray(Math.max(start - position, 0), end - position);
+      if (part.length > 0) bytes.set(part, Math.max(position - start, 0));
+    });
+    return bytes;
   }
 
   return {
     subject,
     size,
-    start: (length) =>
-      expand(2 * length + MOST_TABLE_BYTES, { finishFlush: constants.Z_SYNC_FLUSH }).subarray(
-        0,
-        length,
-      ),
+    start: (length) => copy(0, Math.min(length, size)),
     range(start, end) {
-      const whole = expand(packedSize);
-      if (whole.length !== size || crc32(whole) !== entry.checksum) throw cutOff(subject);
-      return Buffer.from(new Uint8Array(whole.subarray(start, end)).buffer);
+      // NumPy writes nothing after an array, and the checksum is of the whole member.
+      if (end !== size) throw cutOff(subject);
+      if (size > CHECKED_FIRST_BYTES) expand(size, () => {});
+      return copy(start, end);
     },
   };
 }
 
 /** Reads only the directory. A member is never expanded past the size that it declares there. */
 export function openZip(path: string): Map<string, () => ByteSource> {
-  const size = fileSize(path);
-  const read: Read = (position, length) => {
-    if (position + length > size) throw cutOff(path);
-    return readRange(path, position, length);
-  };
-  const entries = readEntries(path, read);
-  const expanded = entries.reduce((sum, entry) => sum + entry.size, 0);
+  const reader = new BlockingReader(path);
+  const options = { lazyEntries: true, autoClose: false, decodeStrings: false };
+  const zip = answerOf<ZipFile>(path, (done) =>
+    yauzl.fromRandomAccessReader(reader, reader.size, options, done),
+  );
+  const entries = readEntries(path, zip);
+  const expanded = entries.reduce((sum, entry) => sum + entry.uncompressedSize, 0);
   if (expanded > LIMITS.archiveBytes) {
     throw new InputError(
       `${path} expands to ${describeBytes(expanded)}, and the limit is ` +
         `${describeBytes(LIMITS.archiveBytes)}; save it as .safetensors`,
     );
   }
-  return new Map(entries.map((entry) => [entry.name, () => memberSource(path, entry, read)]));
+  return new Map(
+    entries.map((entry) => [`${entry.fileNameRaw}`, () => memberSource(path, zip, entry)]),
+  );
 }
