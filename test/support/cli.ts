@@ -15,3 +15,9 @@ export async function attnforgeJson(words: string[], env?: Record<string, string
 }
 
 export const specFile = (spec: object) => scratchFile('spec.json', JSON.stringify(spec));
+
+/** Runs Node under `ulimit -v`. */
+export const nodeWithin = (kilobytes: number, words: string[]) =>
+  execa('bash', ['-c', `ulimit -v ${kilobytes}; exec "$0" "$@"`, process.execPath, ...words], {
+    reject: false,
+  });

@@ -1,6 +1,7 @@
 /** Yosys: the user's own, or else its WebAssembly build, which is installed with attnforge. */
 import { fileURLToPath } from 'node:url';
 import { findTool, runTool } from '../../support/tools/tools.js';
+import { addressLimit, SMALL_RESERVATIONS } from '../../support/webassembly.js';
 
 export interface Yosys {
   readonly version: string;
@@ -13,10 +14,16 @@ const WASM_COMMAND = fileURLToPath(
   new URL('../../../dist/analysis/synth/wasm-yosys.js', import.meta.url),
 );
 
+const wasmCommand = (): string[] => [
+  process.execPath,
+  ...(Number.isFinite(addressLimit()) ? [SMALL_RESERVATIONS] : []),
+  WASM_COMMAND,
+];
+
 export async function findYosys(): Promise<Yosys> {
   const found = await findTool('yosys');
   const native = found?.recentEnough ? found : undefined;
-  const [command, ...words] = native ? [native.command] : [process.execPath, WASM_COMMAND];
+  const [command, ...words] = native ? [native.command] : wasmCommand();
   return {
     version: native?.version ?? (await import('@yowasp/yosys')).version,
     bundled: !native,

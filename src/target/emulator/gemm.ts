@@ -1,8 +1,8 @@
 /** The model's hot loop, in WebAssembly SIMD. This side only lays out memory and copies. */
-import loadWabt from 'wabt';
 import { render } from '../../support/templates.js';
+import { hasRoomForWebAssembly } from '../../support/webassembly.js';
 import { GUARD_BITS, TERM_BITS, WIDE_BITS } from '../numerics/formats.js';
-import type { Multiply } from './gemm-plain.js';
+import { type Multiply, multiplyPlain } from './gemm-plain.js';
 
 export type { BlockMatrix, Multiply } from './gemm-plain.js';
 
@@ -27,14 +27,13 @@ async function assemble(): Promise<Kernel> {
     termLimit: 2 ** (TERM_BITS - 1),
     wideLimit: 2 ** (WIDE_BITS - 1),
   });
+  const { default: loadWabt } = await import('wabt');
   const { buffer } = (await loadWabt()).parseWat(SOURCE, text).toBinary({});
   const { instance } = await WebAssembly.instantiate(Uint8Array.from(buffer));
   return instance.exports as unknown as Kernel;
 }
 
-const kernel = await assemble();
-
-function allocate(sizes: Record<Region, number>): ArrayBuffer {
+function allocate(kernel: Kernel, sizes: Record<Region, number>): ArrayBuffer {
   let end = 0;
   for (const region of Object.keys(sizes) as Region[]) {
     kernel[region].value = end;
@@ -46,29 +45,36 @@ function allocate(sizes: Record<Region, number>): ArrayBuffer {
 }
 
 /** `rows` is a multiple of 4, up to 128. */
-export const multiply: Multiply = (source, squares, columns, rows, fractionBits, overflow) => {
-  const { depth, tokens } = source;
-  const blocks = depth * tokens;
-  const columnBytes = depth * (rows + 1) * rows;
-  const memory = allocate({
-    mantissas: (blocks + TOKEN_GROUP) * rows * Int16Array.BYTES_PER_ELEMENT,
-    exponents: blocks,
-    squares: columnBytes,
-    panel: (rows / 2) * VECTOR_BYTES,
-    dots: (tokens + TOKEN_GROUP) * VECTOR_BYTES,
-    sums: tokens * 2 * VECTOR_BYTES,
-    wide: tokens * rows * Int32Array.BYTES_PER_ELEMENT,
-  });
-  new Int16Array(memory, kernel.mantissas.value).set(source.mantissas.subarray(0, blocks * rows));
-  new Int8Array(memory, kernel.exponents.value).set(source.exponents.subarray(0, blocks));
-  const columnIn = new Int8Array(memory, kernel.squares.value, columnBytes);
-  const columnOut = new Int32Array(memory, kernel.wide.value, tokens * rows);
+const multiplyOn =
+  (kernel: Kernel): Multiply =>
+  (source, squares, columns, rows, fractionBits, overflow) => {
+    const { depth, tokens } = source;
+    const blocks = depth * tokens;
+    const columnBytes = depth * (rows + 1) * rows;
+    const memory = allocate(kernel, {
+      mantissas: (blocks + TOKEN_GROUP) * rows * Int16Array.BYTES_PER_ELEMENT,
+      exponents: blocks,
+      squares: columnBytes,
+      panel: (rows / 2) * VECTOR_BYTES,
+      dots: (tokens + TOKEN_GROUP) * VECTOR_BYTES,
+      sums: tokens * 2 * VECTOR_BYTES,
+      wide: tokens * rows * Int32Array.BYTES_PER_ELEMENT,
+    });
+    new Int16Array(memory, kernel.mantissas.value).set(source.mantissas.subarray(0, blocks * rows));
+    new Int8Array(memory, kernel.exponents.value).set(source.exponents.subarray(0, blocks));
+    const columnIn = new Int8Array(memory, kernel.squares.value, columnBytes);
+    const columnOut = new Int32Array(memory, kernel.wide.value, tokens * rows);
 
-  const wide = new Int32Array(columns * columnOut.length);
-  for (let column = 0; column < columns; column++) {
-    columnIn.set(squares.subarray(column * columnBytes, (column + 1) * columnBytes));
-    if (kernel.multiply(rows, depth, tokens, fractionBits)) overflow.saturated = true;
-    wide.set(columnOut, column * columnOut.length);
-  }
-  return wide;
-};
+    const wide = new Int32Array(columns * columnOut.length);
+    for (let column = 0; column < columns; column++) {
+      columnIn.set(squares.subarray(column * columnBytes, (column + 1) * columnBytes));
+      if (kernel.multiply(rows, depth, tokens, fractionBits)) overflow.saturated = true;
+      wide.set(columnOut, column * columnOut.length);
+    }
+    return wide;
+  };
+
+/** The assembler needs a memory, and so does the kernel. The plain loops give the same bits, slowly. */
+export const multiply: Multiply = hasRoomForWebAssembly(2)
+  ? multiplyOn(await assemble())
+  : multiplyPlain;
