@@ -1,88 +1,10 @@
-import { createHash } from 'node:crypto';
-import { once } from 'node:events';
-import {
-  existsSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
-import { createServer, type RequestListener, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { readdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from 'node:fs';
+import type { ServerResponse } from 'node:http';
 import { join } from 'node:path';
-import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
-import { load, open, refusal, runFloat, scratchFolder, tiny } from '../support/checkpoint-runs.js';
+import { expect, test, vi } from 'vitest';
+import { load, open, refusal, scratchFolder } from '../support/checkpoint-runs.js';
 import { attnforgeJson, specFile } from '../support/cli.js';
-
-const COMMIT = 'c0'.repeat(20);
-const WEIGHTS = 'model.safetensors';
-const model = { checkpoint: 'owner/tiny' };
-
-afterEach(() => vi.unstubAllEnvs());
-
-async function serve(listener: RequestListener) {
-  const server = createServer(listener).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const stop = (): void => server.close().closeAllConnections();
-  onTestFinished(stop);
-  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, stop };
-}
-
-interface Faults {
-  /** Answers every request in the hub's place. */
-  readonly answer?: (response: ServerResponse) => void;
-  /** Answers the requests for one file in the hub's place. */
-  readonly answerFor?: Record<string, (response: ServerResponse, method?: string) => void>;
-  readonly sendWeights?: (response: ServerResponse, bytes: Buffer) => void;
-}
-
-/** Like the real hub, it serves small files itself and redirects to another origin for weights. */
-async function mockHub({ answer, answerFor = {}, sendWeights }: Faults = {}) {
-  const folder = tiny('bert');
-  const weights = readFileSync(join(folder, WEIGHTS));
-  const sha256 = createHash('sha256').update(weights).digest('hex');
-  const requests: string[] = [];
-  const tokens = { hub: new Set<unknown>(), storage: new Set<unknown>() };
-
-  const storage = await serve((request, response) => {
-    tokens.storage.add(request.headers.authorization);
-    if (sendWeights) sendWeights(response, weights);
-    else response.end(weights);
-  });
-  const hub = await serve(({ method, url = '', headers }, response) => {
-    requests.push(`${method} ${url}`);
-    tokens.hub.add(headers.authorization);
-    if (answer) return answer(response);
-    if (url.startsWith('/old/')) {
-      return response.writeHead(307, { location: url.replace('old', 'owner') }).end();
-    }
-    const file = url.split('/').slice(5).join('/');
-    response.setHeader('x-repo-commit', COMMIT);
-    if (answerFor[file]) {
-      answerFor[file](response, method);
-    } else if (file === WEIGHTS) {
-      response.writeHead(302, { location: storage.url, 'x-linked-etag': `"${sha256}"` }).end();
-    } else if (existsSync(join(folder, file))) {
-      const bytes = readFileSync(join(folder, file));
-      const etag = `W/"${createHash('sha1').update(bytes).digest('hex')}"`;
-      response.writeHead(200, { etag }).end(bytes);
-    } else {
-      response.writeHead(404, { 'x-error-code': 'EntryNotFound' }).end();
-    }
-  });
-
-  const home = scratchFolder();
-  for (const name of Object.keys(process.env)) {
-    if (/^(HF|HUGGINGFACE)_/.test(name)) vi.stubEnv(name, undefined);
-  }
-  vi.stubEnv('HF_HOME', home);
-  vi.stubEnv('HF_ENDPOINT', `${hub.url}/`);
-  const cache = join(home, 'hub/models--owner--tiny');
-  return { folder, home, cache, sha256, requests, tokens, stop: hub.stop };
-}
-
-const run = async (keys: object) => runFloat(await load(keys), { kind: 'texts', texts: ['a cat'] });
+import { COMMIT, type Faults, mockHub, model, run, WEIGHTS } from '../support/mock-hub.js';
 
 test('the shape downloads only config.json', async () => {
   const { requests } = await mockHub();
@@ -108,7 +30,9 @@ test('with no network, cached files serve and the others are named', async () =>
   await load(model);
   stop();
   await load(model);
-  expect(await refusal(() => run(model))).toMatch(/vocab.txt is not in .* cannot be reached/);
+  expect(await refusal(() => run(model))).toMatch(
+    /is not in the cache, and the connection to .* failed/,
+  );
 });
 
 test('HF_HUB_OFFLINE makes no request', async () => {

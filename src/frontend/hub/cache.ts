@@ -1,9 +1,11 @@
 /** One model's folder in the Hugging Face cache, laid out so that Python shares it with us. */
-import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { pipeline } from 'node:stream/promises';
-import { InputError } from '../../support/errors.js';
+import { z } from 'zod';
+import { unlessRefused } from '../../support/errors.js';
+import { hashOf, piecesOnDisk } from '../../support/files/contents.js';
+import { readJson } from '../../support/files/json.js';
+import { isBrokenLink } from '../../support/files/reading.js';
 import { readText } from '../../support/files/text.js';
 import {
   commitDraft,
@@ -12,11 +14,26 @@ import {
   writeAtomically,
 } from '../../support/files/writing.js';
 import { ifInterrupted } from '../../support/tools/interruption.js';
+import { NoAnswer } from './failures.js';
 
 export const isCommit = (text: string): boolean => /^[0-9a-f]{40}$/.test(text);
 
 /** Large files are named by their SHA-256; small ones by a Git hash, which is not checked. */
 const isSha256 = (etag: string): boolean => /^[0-9a-f]{64}$/.test(etag);
+
+/** What `hf download` records of a commit: every file that it has, fetched or not. */
+const listingSchema = z.object({
+  format_version: z.literal(1),
+  files: z.record(z.string(), z.unknown()),
+});
+
+/**
+ * Folders of empty files, each named as one that a commit lacks. Python shares the hub's. A mirror's
+ * bare 404 may only mean that it has no copy today, so that is kept apart.
+ */
+const ABSENCES = { hub: '.no_exist', mirror: '.no_exist_on_mirror' } as const;
+
+export type Witness = keyof typeof ABSENCES;
 
 export class ModelCache {
   readonly folder: string;
@@ -40,45 +57,56 @@ export class ModelCache {
     return join(this.folder, 'snapshots', commit, file);
   }
 
-  isKnownAbsent(commit: string, file: string): boolean {
-    return fs.existsSync(this.absencePath(commit, file));
+  /** Whether the commit has a file that is not cached. Undefined if the cache cannot tell. */
+  commitHas(commit: string, file: string): boolean | undefined {
+    if (isBrokenLink(this.snapshotPath(commit, file))) return true;
+    if (this.saidAbsent('hub', commit, file)) return false;
+    const path = join(this.folder, 'trees', `${commit}.json`);
+    const listing = unlessRefused(() => readJson(path, listingSchema));
+    return listing && Object.hasOwn(listing.files, file);
   }
 
-  /** This only saves asking again, so a shared cache that is read-only may do without it. */
-  saveAbsence(commit: string, file: string): void {
-    try {
-      writeAtomically(this.absencePath(commit, file), '');
-    } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-    }
+  /** Every repository has this file, and only a download of all of it fetches that. */
+  isWholeDownload(commit: string): boolean {
+    return fs.existsSync(this.snapshotPath(commit, '.gitattributes'));
+  }
+
+  saidAbsent(witness: Witness, commit: string, file: string): boolean {
+    return fs.existsSync(this.absencePath(witness, commit, file));
+  }
+
+  /** A shared cache that is read-only may do without it. */
+  saveAbsence(witness: Witness, commit: string, file: string): void {
+    unlessRefused(() => writeAtomically(this.absencePath(witness, commit, file), ''));
+  }
+
+  /** The names of the cached files at the top of the commit. */
+  filesOf(commit: string): string[] {
+    const folder = this.snapshotPath(commit, '');
+    const entries = fs.existsSync(folder) ? fs.readdirSync(folder, { withFileTypes: true }) : [];
+    return entries
+      .filter((entry) => !entry.isDirectory() && !entry.name.startsWith('.'))
+      .map(({ name }) => name);
   }
 
   hasBlob(etag: string): boolean {
     return fs.existsSync(this.blobPath(etag));
   }
 
-  /** The blob appears only once all of it has arrived and matches its hash and size. */
-  async saveBlob(etag: string, chunks: AsyncIterable<Uint8Array>, size?: number): Promise<void> {
+  /** `fill` appends to an empty file. The blob appears only when that is done, and matches its hash. */
+  async saveBlob(etag: string, fill: (descriptor: number) => Promise<void>): Promise<void> {
     const path = this.blobPath(etag);
     const draft = draftPath(path);
-    const hash = createHash('sha256');
-    let received = 0;
-    async function* checked(): AsyncIterable<Uint8Array> {
-      for await (const chunk of chunks) {
-        hash.update(chunk);
-        received += chunk.length;
-        if (received > (size ?? received)) throw new Error(`it has more than its ${size} bytes`);
-        yield chunk;
-      }
-      if (received < (size ?? 0)) throw new Error(`${received} of its ${size} bytes came`);
-      if (isSha256(etag) && hash.digest('hex') !== etag) throw new Error('its checksum is wrong');
-    }
     fs.mkdirSync(dirname(path), { recursive: true });
     removeAbandonedDrafts(path);
     const discard = (): void => fs.rmSync(draft, { force: true });
     await ifInterrupted(discard, async () => {
       try {
-        await pipeline(checked, fs.createWriteStream(draft, { fd: fs.openSync(draft, 'w') }));
+        const descriptor = fs.openSync(draft, 'a');
+        await fill(descriptor).finally(() => fs.closeSync(descriptor));
+        if (isSha256(etag) && hashOf(piecesOnDisk(draft)) !== etag) {
+          throw new NoAnswer('its checksum is wrong');
+        }
         commitDraft(draft, path);
       } finally {
         discard();
@@ -103,7 +131,7 @@ export class ModelCache {
     return join(this.folder, 'blobs', etag);
   }
 
-  private absencePath(commit: string, file: string): string {
-    return join(this.folder, '.no_exist', commit, file);
+  private absencePath(witness: Witness, commit: string, file: string): string {
+    return join(this.folder, ABSENCES[witness], commit, file);
   }
 }

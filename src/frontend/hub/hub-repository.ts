@@ -1,25 +1,16 @@
-/** A model on the Hugging Face hub: from the cache, or else downloaded into it. */
+/**
+ * A model on the Hugging Face hub: from the cache, or else downloaded into it. Many of its files are
+ * optional, yet change the answer. So a file is absent only if the hub says so, now or on record.
+ */
 import { existsSync } from 'node:fs';
 import { InputError } from '../../support/errors.js';
-import { explainDiskError, isDiskError } from '../../support/files/disk-errors.js';
-import { isBrokenLink } from '../../support/files/reading.js';
-import { meter, type Progress } from '../../support/progress.js';
-import { describeBytes } from '../../support/wording.js';
+import { explainDiskError } from '../../support/files/disk-errors.js';
+import type { Progress } from '../../support/progress.js';
 import { checkStaysInside, type Repository } from '../repository.js';
 import { isCommit, ModelCache } from './cache.js';
-import { describeFile, type FileFacts, fetchFile, networkCause, Unreachable } from './request.js';
+import { NoAnswer } from './failures.js';
+import type { FileFacts, HubClient } from './hub-client.js';
 import { hubSettings } from './settings.js';
-
-async function* reporting(response: Response, progress: Progress): AsyncIterable<Uint8Array> {
-  const size = Number(response.headers.get('content-length'));
-  const tell = meter(progress, (done) => `${describeBytes(done)} of ${describeBytes(size)}`);
-  let received = 0;
-  for await (const chunk of response.body ?? []) {
-    received += chunk.length;
-    tell(received, size);
-    yield chunk;
-  }
-}
 
 export class HubRepository implements Repository {
   readonly subject: string;
@@ -27,10 +18,8 @@ export class HubRepository implements Repository {
   private readonly cache: ModelCache;
   /** Fixed by the cache or the first reply, so that all files come from one commit. */
   private commit: string | undefined;
-  /** Why the hub cannot be asked, once that is known. */
-  private outage: string | undefined;
-  /** The cache has been seen to lack a file that exists, so it cannot speak for the hub. */
-  private isCachePartial = false;
+  /** Some reply has named a commit, so it is a hub that answers, and not a proxy's page. */
+  private hubHasAnswered = false;
 
   /** `key` is the spec key that holds `id`. */
   constructor(
@@ -43,43 +32,40 @@ export class HubRepository implements Repository {
     checkStaysInside(revision, 'model.revision');
     this.cache = new ModelCache(this.settings.cacheFolder, id);
     this.commit = this.cache.commitOf(revision);
-    if (this.settings.offline) this.outage = 'HF_HUB_OFFLINE is set';
   }
 
-  /** Without the hub, a cache that may be whole is taken to be so, as it is by transformers. */
   async find(file: string): Promise<string | undefined> {
     checkStaysInside(file, this.subject);
-    if (this.commit) {
-      const cached = this.cache.snapshotPath(this.commit, file);
-      if (existsSync(cached)) return cached;
-      if (isBrokenLink(cached)) this.isCachePartial = true;
-      if (this.cache.isKnownAbsent(this.commit, file)) return undefined;
+    const { cache, commit } = this;
+    if (commit && existsSync(cache.snapshotPath(commit, file)))
+      return cache.snapshotPath(commit, file);
+    const exists = commit ? cache.commitHas(commit, file) : undefined;
+    if (exists === false) return undefined;
+    const mayBeAbsent = commit !== undefined && !exists;
+    const mirrorLackedIt = mayBeAbsent && cache.saidAbsent('mirror', commit, file);
+
+    if (this.settings.offline) {
+      if (mirrorLackedIt || (mayBeAbsent && cache.isWholeDownload(commit))) return undefined;
+      throw this.notCached(file, 'HF_HUB_OFFLINE is set');
     }
-    if (!this.outage) {
-      try {
-        return await this.download(file);
-      } catch (error) {
-        if (!(error instanceof Unreachable)) {
-          throw explainDiskError(error, 'write', this.cache.folder);
-        }
-        this.outage = error.message;
-        if (this.commit && !this.isCachePartial) {
-          this.progress(`${this.outage}; using only the cached files of ${this.id}`);
-        }
-      }
+    try {
+      // Loaded only now, since most runs find all that they need in the cache.
+      const { HubClient } = await import('./hub-client.js');
+      const hub = new HubClient(this.settings, this.progress);
+      const path = this.pathOnHub(file);
+      const facts = await (mirrorLackedIt ? hub.describeOnce(path) : hub.describe(path));
+      const found = await this.fetch(hub, file, facts);
+      if (exists && !found) throw new NoAnswer(`${this.settings.endpoint} no longer offers it`);
+      return found;
+    } catch (error) {
+      if (!(error instanceof NoAnswer)) throw explainDiskError(error, 'write', cache.folder);
+      if (mirrorLackedIt) return undefined;
+      throw this.notCached(file, error.message);
     }
-    if (this.isCachePartial) throw this.lacks(file, '');
-    return undefined;
   }
 
   lacks(file: string, wayOut: string): InputError {
-    if (this.outage) {
-      return new InputError(
-        `${this.subject}: ${file} is not in ${this.settings.cacheFolder}, and ${this.outage}; ` +
-          `go online, fill the cache with "hf download ${this.id}", or name a folder`,
-      );
-    }
-    if (!this.commit) return this.refusal({ found: false, status: 404 });
+    if (!this.commit) return this.refusal({ status: 404 });
     return new InputError(`${this.subject} has no ${file}; ${wayOut}`);
   }
 
@@ -88,46 +74,68 @@ export class HubRepository implements Repository {
     return `${this.id}/resolve/${parts.map(encodeURIComponent).join('/')}`;
   }
 
-  private async download(file: string): Promise<string | undefined> {
-    const facts = await describeFile(this.settings, this.pathOnHub(file));
-    const { commit = '', etag = '', errorCode } = facts;
+  private async fetch(hub: HubClient, file: string, facts: FileFacts): Promise<string | undefined> {
+    const { status, commit = '', etag = '', errorCode } = facts;
+    this.hubHasAnswered ||= isCommit(commit);
     if (!this.commit && isCommit(commit)) {
       this.commit = commit;
       this.cache.saveRevision(this.revision, commit);
     }
-    if (errorCode === 'EntryNotFound') {
-      if (this.commit) this.cache.saveAbsence(this.commit, file);
+    if (errorCode === 'EntryNotFound' || (status === 404 && !errorCode)) {
+      if (!errorCode) await this.checkHubAnswers(hub);
+      if (this.commit) this.cache.saveAbsence(errorCode ? 'hub' : 'mirror', this.commit, file);
       return undefined;
     }
-    // A mirror's bare 404 may only mean that it has no copy today, so it is not remembered.
-    if (facts.status === 404 && !errorCode) return undefined;
-    if (!facts.found) throw this.refusal(facts);
+    if (status >= 400) throw this.refusal(facts);
     // A proxy's own page may have an etag, but names no commit.
-    if (!this.commit || !isCommit(commit) || !/^\w[\w-]{0,127}$/.test(etag)) {
-      throw new Unreachable(`${this.settings.endpoint} does not answer as a hub does`);
-    }
-    if (!this.cache.hasBlob(etag)) await this.receive(file, etag, facts.size);
+    if (!this.commit || !isCommit(commit) || !/^\w[\w-]{0,127}$/.test(etag)) throw this.notAHub();
+    if (!this.cache.hasBlob(etag)) await this.receive(hub, file, etag, facts.size);
     this.cache.linkBlob(etag, this.commit, file);
-    this.isCachePartial = true;
     return this.cache.snapshotPath(this.commit, file);
   }
 
-  private async receive(file: string, etag: string, size?: number): Promise<void> {
+  /** A proxy or a wrong endpoint gives a bare 404 for everything, even for a file that we have. */
+  private async checkHubAnswers(hub: HubClient): Promise<void> {
+    const [cached] = this.commit ? this.cache.filesOf(this.commit) : [];
+    if (this.hubHasAnswered || !cached) return;
+    const { commit = '' } = await hub.describe(this.pathOnHub(cached));
+    this.hubHasAnswered = isCommit(commit);
+    if (!this.hubHasAnswered) throw this.notAHub();
+  }
+
+  private async receive(hub: HubClient, file: string, etag: string, size?: number): Promise<void> {
     this.progress(`Downloading ${file} of ${this.id}`);
     try {
-      const response = await fetchFile(this.settings, this.pathOnHub(file));
-      await this.cache.saveBlob(etag, reporting(response, this.progress), size);
+      await this.cache.saveBlob(etag, (draft) => hub.download(this.pathOnHub(file), size, draft));
     } catch (error) {
-      if (isDiskError(error)) throw error;
+      if (!(error instanceof NoAnswer)) throw error;
       throw new InputError(
-        `${this.subject}: the download of ${file} was cut off or damaged ` +
-          `(${networkCause(error)}); try again`,
+        `${this.subject}: the download of ${file} was cut off or damaged: ${error.message}; try again`,
       );
     }
   }
 
+  private notAHub(): NoAnswer {
+    return new NoAnswer(`${this.settings.endpoint} does not answer as a hub does`);
+  }
+
+  private notCached(file: string, cause: string): InputError {
+    const folder = this.commit
+      ? `the folder ${this.cache.snapshotPath(this.commit, '')} to use only the files that are there`
+      : 'a folder';
+    return new InputError(
+      `${this.subject}: ${file} is not in the cache, and ${cause}; run this once with the hub ` +
+        `in reach, fill the cache with "hf download ${this.id}", or name ${folder}`,
+    );
+  }
+
   private refusal({ status, errorCode }: FileFacts): InputError {
     const { endpoint } = this.settings;
+    if (status === 407) {
+      return new InputError(
+        `${this.subject}: the proxy wants a password; give it as http://USER:PASSWORD@HOST:PORT`,
+      );
+    }
     if (errorCode === 'GatedRepo') {
       return new InputError(
         `${this.subject} is gated; ask for access at ${endpoint}/${this.id}, and set HF_TOKEN`,

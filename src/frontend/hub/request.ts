@@ -1,72 +1,100 @@
-/** The two requests that the hub answers about a file: what it is, and its contents. */
-import type { HubSettings } from './settings.js';
+/**
+ * One request to the hub, and trying it again as the hub's Python client does. It is not Node's
+ * `fetch`, which reads no proxy variables, and crashes under `ulimit -v` since it needs WebAssembly.
+ */
+import { once, setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import got, { MaxRedirectsError, type PlainResponse, RequestError } from 'got';
+import pRetry from 'p-retry';
+import { ProxyAgent } from 'proxy-agent';
+import { describeDuration, type Progress } from '../../support/progress.js';
+import { NoAnswer, Transient } from './failures.js';
+import { type HubSettings, proxyFor, timerMs } from './settings.js';
 
-const MOST_REDIRECTS = 10;
+const isTransient = (status: number): boolean => status === 408 || status === 429 || status >= 500;
 
-export interface FileFacts {
-  readonly found: boolean;
-  readonly status: number;
-  /** The hub's name for what went wrong, such as `GatedRepo`. */
-  readonly errorCode?: string;
-  /** The commit that the revision stands for. */
-  readonly commit?: string;
-  /** The hash by which the cache files the contents. */
-  readonly etag?: string;
-  readonly size?: number;
+/** The hub says `ratelimit: "resolvers";r=0;t=55` when no requests remain for 55 seconds. */
+function secondsToWait({ headers }: PlainResponse): number {
+  const reset = /;\s*r=0\s*;\s*t=(\d+)/.exec(`${headers.ratelimit}`)?.[1];
+  return Number(reset ?? headers['retry-after']) || 0;
 }
 
-/** The hub gave no usable answer: there is no network, or it is down or busy. */
-export class Unreachable extends Error {}
-
-export function networkCause(error: unknown): string {
-  const { cause, message } = error as Error & { cause?: NodeJS.ErrnoException };
-  return cause?.message || cause?.code || message;
+export interface Question {
+  readonly method: 'HEAD' | 'GET';
+  /** Below the endpoint. */
+  readonly path: string;
+  readonly headers?: Readonly<Record<string, string>>;
 }
 
-/** Redirects are followed by hand, since only the hub's own origin may see the token. */
-async function request(
-  { endpoint, token }: HubSettings,
-  method: 'HEAD' | 'GET',
-  path: string,
-): Promise<Response> {
-  let url = new URL(`${endpoint}/${path}`);
-  const hubOrigin = url.origin;
-  for (let hops = 0; hops <= MOST_REDIRECTS; hops++) {
-    const headers = new Headers({ 'accept-encoding': 'identity', 'user-agent': 'attnforge' });
-    if (token && url.origin === hubOrigin) headers.set('authorization', `Bearer ${token}`);
-    const response = await fetch(url, { method, headers, redirect: 'manual' }).catch((error) => {
-      throw new Unreachable(`${url.host} cannot be reached (${networkCause(error)})`);
-    });
-    const { status } = response;
-    if (!response.ok) await response.body?.cancel();
-    if (status === 429 || status >= 500) throw new Unreachable(`${url.host} answers ${status}`);
-
-    const location = status >= 300 && status < 400 && response.headers.get('location');
+/** Ends with the reply, or once nothing has arrived for the method's time limit. */
+export async function request<Result>(
+  { endpoint, token, timeoutSeconds }: HubSettings,
+  { method, path, headers }: Question,
+  read: (response: PlainResponse, body: AsyncIterable<Buffer>) => Promise<Result> | Result,
+): Promise<Result> {
+  const hub = new URL(endpoint);
+  let { host } = hub;
+  // One signal also ends the wait for a proxy's tunnel, which got's own time limits leave open.
+  const finished = new AbortController();
+  const { signal } = finished;
+  // Each redirect adds listeners.
+  setMaxListeners(0, signal);
+  const silence = setTimeout(() => finished.abort(), timerMs(timeoutSeconds[method]));
+  const agent = new ProxyAgent({ getProxyForUrl: proxyFor, ...{ signal } });
+  const stream = got.stream(`${endpoint}/${path}`, {
+    method,
+    headers: {
+      'accept-encoding': 'identity',
+      'user-agent': 'attnforge',
+      authorization: token && `Bearer ${token}`,
+      ...headers,
+    },
+    agent: { http: agent, https: agent },
+    signal,
+    throwHttpErrors: false,
     // The hub describes a file in the very reply that redirects to its storage.
-    const described = method === 'HEAD' && response.headers.has('x-linked-etag');
-    if (!location || described || !URL.canParse(location, url.href)) return response;
-    url = new URL(location, url);
+    followRedirect: (response) => method === 'GET' || !response.headers['x-linked-etag'],
+    hooks: {
+      beforeRedirect: [
+        (next) => {
+          const url = next.url as URL;
+          host = url.host;
+          if (url.origin !== hub.origin) next.headers.authorization = undefined;
+        },
+      ],
+    },
+  });
+  stream.on('downloadProgress', () => silence.refresh());
+  try {
+    const [response] = (await once(stream, 'response')) as [PlainResponse];
+    if (!isTransient(response.statusCode)) return await read(response, stream);
+    throw new Transient(`${host} answers ${response.statusCode}`, secondsToWait(response));
+  } catch (error) {
+    if (!(error instanceof RequestError)) throw error;
+    if (error instanceof MaxRedirectsError) throw new NoAnswer(`${host} redirects without end`);
+    if (signal.aborted) throw new Transient(`${host} sent nothing for ${timeoutSeconds[method]} s`);
+    throw new Transient(`the connection to ${host} failed (${error.message || error.code})`);
+  } finally {
+    clearTimeout(silence);
+    stream.on('error', () => {}).destroy();
+    finished.abort();
   }
-  throw new Unreachable(`${url.host} redirects without end`);
 }
 
-export async function describeFile(settings: HubSettings, path: string): Promise<FileFacts> {
-  const { status, headers } = await request(settings, 'HEAD', path);
-  // The length of a redirect, or of a compressed reply, is not the file's.
-  const isFile = status === 200 && !headers.has('content-encoding');
-  const size = headers.get('x-linked-size') ?? (isFile ? headers.get('content-length') : null);
-  return {
-    size: Number(size) || undefined,
-    found: status < 400,
-    status,
-    errorCode: headers.get('x-error-code') ?? undefined,
-    commit: headers.get('x-repo-commit') ?? undefined,
-    etag: (headers.get('x-linked-etag') ?? headers.get('etag'))?.replace(/^W\/|"/g, ''),
-  };
-}
-
-export async function fetchFile(settings: HubSettings, path: string): Promise<Response> {
-  const response = await request(settings, 'GET', path);
-  if (!response.ok) throw new Error(`HTTP ${response.status}`);
-  return response;
-}
+/** Tries up to five more times, after 1, 2, 4, 8 and 8 seconds and any wait that the hub asks for. */
+export const patiently = <Result>(
+  progress: Progress,
+  attempt: () => Promise<Result>,
+): Promise<Result> =>
+  pRetry(attempt, {
+    retries: 5,
+    minTimeout: 1000,
+    maxTimeout: 8000,
+    async shouldRetry({ error }) {
+      if (!(error instanceof Transient)) return false;
+      const wait = error.seconds > 0 ? ` in ${describeDuration(error.seconds)}` : '';
+      progress(`Trying again${wait}, since ${error.message}`);
+      await sleep(timerMs(error.seconds));
+      return true;
+    },
+  });
