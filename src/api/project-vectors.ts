@@ -40,7 +40,7 @@ export async function projectVectors(
   const tokenizer = await tokenizerOf(workload, progress);
   const { vectors, results } = makeGolden(problem);
   const files: Files = new Map(vectors);
-  files.set(VECTOR_FILES.description, describeModel(design, workload));
+  files.set(VECTOR_FILES.description, describeModel(design, workload, tokenizer?.rules));
   if (tokenizer) files.set(VECTOR_FILES.tokenizer, tokenizer.definition);
   return {
     files: new Map([...files].map(([name, contents]) => [`${VECTORS_FOLDER}/${name}`, contents])),

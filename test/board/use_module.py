@@ -7,19 +7,20 @@ from tiny_host.hardware import Register
 
 
 class InterruptedBoard(LibraryBoard):
-    """Ctrl-C comes just after the first start."""
+    """Ctrl-C comes just after a start."""
 
-    interrupted = False
+    interrupts = False
 
     def write_register(self, offset, value):
         super().write_register(offset, value)
-        if offset == Register.CONTROL and not self.interrupted:
-            self.interrupted = True
+        if offset == Register.CONTROL and self.interrupts:
+            self.interrupts = False
             raise KeyboardInterrupt
 
 
 board = InterruptedBoard(library=sys.argv[1])
 model = Model(Device(board, "vectors"))
+board.interrupts = True
 for _ in range(2):
     try:
         model.classify(["a dog"])
@@ -34,6 +35,8 @@ while cycles != (cycles := board.read_register(Register.CYCLES)):
     pass
 [(label, probability)] = model.classify(["the cat"])
 print(f"{label} {probability:.5f}")
+results = model.run([[2, 5, 3], [2, 3]], attention_mask=[[1, 1, 1], [1, 0]])
+print([each.hidden.shape for each in results], [bool(each.hidden[1].any()) for each in results])
 
 board.read_register = lambda offset: 7
 try:

@@ -5,7 +5,7 @@ import { InputError } from '../../src/support/errors.js';
 import type { Tensor } from '../../src/support/files/tensor.js';
 import { HOSTS, SimulatedBoard, tensorFile } from '../support/hosts.js';
 
-async function boardFor(model: object, hardware: object): Promise<SimulatedBoard> {
+async function boardFor(model: Record<string, unknown>, hardware: object): Promise<SimulatedBoard> {
   const board = new SimulatedBoard(hardware);
   onTestFinished(() => board.remove());
   await board.build(model);
@@ -20,7 +20,7 @@ test("DistilBERT gives a label, and MiniLM an embedding on DistilBERT's hardware
   const classifier = { checkpoint, tokens: 16 };
   const board = await boardFor(classifier, KV260);
   const reviews = ['A wonderful film!', 'Dull, clichéd.'];
-  const { cpp, python } = await board.expectTexts(classifier, reviews, undefined, QUICK);
+  const { cpp, python } = await board.expectTexts(classifier, reviews, { flags: [QUICK] });
   expect(python.map((line) => line.split(' ')[0])).toEqual(['POSITIVE', 'NEGATIVE']);
   expect(cpp).toEqual(python);
 
@@ -32,7 +32,10 @@ test("DistilBERT gives a label, and MiniLM an embedding on DistilBERT's hardware
 test('GPT-2 continues a text', async () => {
   const model = { checkpoint: 'openai-community/gpt2', tokens: 16 };
   const board = await boardFor(model, { ...KV260, device: 'u280' });
-  const { python } = await board.expectTexts(model, ['The United States'], 2, QUICK);
+  const { python } = await board.expectTexts(model, ['The United States'], {
+    newTokens: 2,
+    flags: [QUICK],
+  });
   expect(python).toEqual([expect.stringMatching(/^ \w+ \w+/)]);
 });
 

@@ -5,8 +5,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect } from 'vitest';
 import { modelMachine } from '../../src/analysis/sim/golden.js';
-import { compileImages } from '../../src/api/compile.js';
-import type { CommonOptions } from '../../src/api/options.js';
+import { type CompileOptions, compileImages } from '../../src/api/compile.js';
 import { projectFiles } from '../../src/emit/project/project.js';
 import { writeProject } from '../../src/emit/project/write.js';
 import { parseSpec } from '../../src/frontend/spec/spec.js';
@@ -33,28 +32,69 @@ export function tensorFile(name: string, tensors: Record<string, Tensor>): strin
   return path;
 }
 
+export const outputFile = (host: Host): string =>
+  join(scratchFolder(), host === 'C++' ? 'out.safetensors' : 'out.npz');
+
+/** The keys of a spec's `model`, and any `numerics`. */
+type ModelKeys = Record<string, unknown>;
+const specOf = ({ numerics, ...model }: ModelKeys) => ({
+  model,
+  ...(numerics ? { numerics } : {}),
+});
+
+interface TextOptions {
+  readonly pairs?: string[];
+  readonly newTokens?: number;
+  readonly flags?: string[];
+  readonly hosts?: readonly Host[];
+}
+
+const generating = (newTokens?: number): string[] =>
+  newTokens ? ['--new-tokens', String(newTokens)] : [];
+
+/** The larger of each size, and the features of either. */
+const larger = <Sizes extends object>(a: Sizes, b: Sizes): Sizes =>
+  Object.fromEntries(
+    Object.entries(a).map(([key, own]) => {
+      const other = b[key as keyof Sizes] as typeof own;
+      if (typeof own === 'number') return [key, Math.max(own, other)];
+      return [key, typeof own === 'object' ? larger(own, other) : own || other];
+    }),
+  ) as Sizes;
+
+const STRICT = '-O0 -Wall -Wextra -Werror';
+
 export class SimulatedBoard {
   readonly folder = mkdtempSync(join(tmpdir(), 'attnforge hosts '));
   readonly library = join(this.folder, 'build/host/libtiny_board.so');
 
   constructor(private readonly hardware: object) {}
 
-  async build(model: object): Promise<void> {
-    const design = await designOf({ name: 'tiny', model, hardware: this.hardware });
+  /** The hardware takes any of the models. */
+  async build(...models: ModelKeys[]): Promise<void> {
+    const [first, ...others] = await Promise.all(
+      models.map((model) => designOf({ name: 'tiny', ...specOf(model), hardware: this.hardware })),
+    );
+    const capacity = others.reduce((most, other) => larger(most, other.capacity), first.capacity);
+    const design = { ...first, capacity };
     await writeProject(this.folder, projectFiles(design, false), false);
-    await execa('make', ['-C', this.folder, 'build-host', 'HOST_CXXFLAGS=-Wall -Wextra -Werror']);
+    await execa('make', ['-C', this.folder, 'build-host', `HOST_CXXFLAGS=${STRICT}`]);
   }
 
   remove(): void {
     rmSync(this.folder, { recursive: true, force: true });
   }
 
-  async compile(model: object, options: CommonOptions = {}): Promise<void> {
-    await compileImages(parseSpec({ model }, '.'), { ...options, for: this.folder });
+  async compile(model: ModelKeys, options: Partial<CompileOptions> = {}): Promise<void> {
+    await compileImages(parseSpec(specOf(model), '.'), { ...options, for: this.folder });
   }
 
   start(program: string, words: string[], env: Environment = {}) {
-    return execa(program, words, { cwd: this.folder, env, reject: false });
+    return execa(program, words, {
+      cwd: this.folder,
+      env: { CXXFLAGS: STRICT, ...env },
+      reject: false,
+    });
   }
 
   run(host: Host, words: string[], env?: Environment) {
@@ -70,13 +110,41 @@ export class SimulatedBoard {
     });
   }
 
-  /** What the bit-accurate model gives, on hardware of the model's own. */
-  async onModel(model: object, input: InputRequest, newTokens?: number) {
+  /** Runs a script of test/board, as a user of the Python module. Gives the printed lines. */
+  async script(name: string, ...words: string[]): Promise<string[]> {
+    const all = [inPackage(`test/board/${name}`), this.library, ...words];
+    const { exitCode, stdout, stderr } = await this.start('python3', all, { PYTHONPATH: 'host' });
+    expect(exitCode, stderr).toBe(0);
+    return stdout.split('\n');
+  }
+
+  /** Builds a user's program, with the simulated board. */
+  async link(source: string): Promise<string> {
+    const program = join(scratchFolder(), 'program');
+    const flags = ['-std=c++17', ...STRICT.split(' '), '-Ihost', '-o', program];
+    await execa('g++', [...flags, source, this.library], { cwd: this.folder });
+    return program;
+  }
+
+  problemOf(model: ModelKeys, input: InputRequest, newTokens?: number) {
     const wishes = newTokens ? { ...greedy(newTokens), logits: 'last' as const } : {};
-    const problem = await decoderProblem({ model, hardware: this.hardware }, input, wishes);
+    return decoderProblem({ ...specOf(model), hardware: this.hardware }, input, wishes);
+  }
+
+  /** What the bit-accurate model gives, on hardware of the model's own. */
+  async onModel(model: ModelKeys, input: InputRequest, newTokens?: number) {
+    const problem = await this.problemOf(model, input, newTokens);
     const answer = solve(problem, modelMachine(problem).machine);
     const ids = (problem.batch.prompts ?? []).map(({ ids }) => Array.from(ids));
-    return { ...answer, ids, predictions: predictions(answer, problem.batch) };
+    const types = (problem.batch.prompts ?? []).flatMap(({ types }) =>
+      types ? [Array.from(types)] : [],
+    );
+    return {
+      ...answer,
+      ids,
+      types,
+      predictions: predictions(answer, problem.batch, problem.workload.scoring),
+    };
   }
 
   /**
@@ -84,7 +152,7 @@ export class SimulatedBoard {
    * its last ones, with the platform's tanh and order of sums. Gives the printed lines.
    */
   async expectTensors(host: Host, words: string[], want: ReadonlyMap<string, Tensor>) {
-    const output = join(scratchFolder(), host === 'C++' ? 'out.safetensors' : 'out.npz');
+    const output = outputFile(host);
     const all = [...words, '--timeout', '600', '--output', output];
     const { exitCode, stdout, stderr } = await this.run(host, all);
     expect(exitCode, stderr).toBe(0);
@@ -98,16 +166,32 @@ export class SimulatedBoard {
     return stdout.split('\n');
   }
 
-  /** Python takes the texts, and C++ the ids that attnforge makes of them. */
-  async expectTexts(model: object, texts: string[], newTokens?: number, ...flags: string[]) {
+  /** Both hosts take the tensors from a file. */
+  async expectInputs(model: ModelKeys, tensors: Record<string, Tensor>, newTokens?: number) {
     await this.compile(model);
-    const want = await this.onModel(model, { kind: 'texts', texts }, newTokens);
-    const more = [...flags, ...(newTokens ? ['--new-tokens', String(newTokens)] : [])];
-    const [ids, words] = [repeated('--ids', want.ids), repeated('--text', texts)];
-    return {
-      want,
-      cpp: await this.expectTensors('C++', [...ids, ...more], want.tensors),
-      python: await this.expectTensors('Python', [...words, ...more], want.tensors),
+    const path = tensorFile('in.npz', tensors);
+    const want = await this.onModel(model, { kind: 'tensors', path }, newTokens);
+    const words = ['--no-self-test', '--input', path, ...generating(newTokens)];
+    for (const host of HOSTS) await this.expectTensors(host, words, want.tensors);
+  }
+
+  /** Python takes the texts, and C++ the ids that attnforge makes of them. */
+  async expectTexts(model: ModelKeys, texts: string[], options: TextOptions = {}) {
+    const { pairs, newTokens, flags = [], hosts = HOSTS } = options;
+    await this.compile(model);
+    const want = await this.onModel(model, { kind: 'texts', texts, pairs }, newTokens);
+    const words = {
+      'C++': [...repeated('--ids', want.ids), ...repeated('--types', want.types)],
+      Python: [...repeated('--text', texts), ...repeated('--text-pair', pairs ?? [])],
     };
+    const linesOf = (host: (typeof HOSTS)[number]) =>
+      hosts.includes(host)
+        ? this.expectTensors(
+            host,
+            [...words[host], ...flags, ...generating(newTokens)],
+            want.tensors,
+          )
+        : [];
+    return { want, cpp: await linesOf('C++'), python: await linesOf('Python') };
   }
 }

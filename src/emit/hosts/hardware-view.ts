@@ -1,33 +1,33 @@
-/** What both hosts know of the hardware: registers, schedule records, sizes and file formats. */
+/** What the hosts know of the hardware: registers, schedule records, sizes and file formats. */
 
 import { PLACE_BITS } from '../../runtime/driver/readouts.js';
 import { hex, pascalCase, snakeCase } from '../../support/listing.js';
 import type { Design } from '../../target/design/design.js';
-import { type Layout, placeFields, placeFlags, RECORD_BYTES } from '../../target/isa/layout.js';
-import {
-  allRegisters,
-  CONTROL,
-  pointerRegisters,
-  registerMap,
-  STATUS,
-} from '../../target/isa/registers.js';
+import { placeFields, RECORD_BYTES } from '../../target/isa/layout.js';
+import { WIDE_LINES } from '../../target/isa/memory.js';
+import { allRegisters, pointerRegisters, registerMap, STATUS } from '../../target/isa/registers.js';
 import { LIST, MASK_QUERIES, ROLE, SPAN, TILE, tileRecords } from '../../target/isa/schedule.js';
 import { largestMantissa } from '../../target/numerics/blocks.js';
-import { LONGEST_SHIFT, MANTISSA_BITS } from '../../target/numerics/formats.js';
+import {
+  LONGEST_SHIFT,
+  MANTISSA_BITS,
+  NORMALISED_FRACTION_BITS,
+  WEIGHT_EXPONENT,
+} from '../../target/numerics/formats.js';
 import { NAME_BYTES, STORED_FORMATS, VECTOR_FILES } from '../vectors/stored.js';
 import { kernelName, PYNQ_INSTANCE } from '../vendor/names.js';
 
 /** The widest line, which is also more than the widest bus word. */
 const BUFFER_ALIGNMENT = 128;
+const USUAL_TIMEOUT_SECONDS = 10;
 
 const spelled = (name: string): object => ({
   name,
   pascal: pascalCase(name),
-  snake: snakeCase(name),
   upper: snakeCase(name).toUpperCase(),
 });
 
-function sizes({ engines, rows, tokenTile, geometry }: Design): object[] {
+function sizes({ engines, rows, tokenTile, fractionBits, geometry }: Design): object[] {
   const all: Record<string, [value: number, doc: string]> = {
     engines: [engines, 'Each has its own weights and work memory'],
     rows: [rows, 'Bytes in a line, and lanes in a column'],
@@ -36,6 +36,9 @@ function sizes({ engines, rows, tokenTile, geometry }: Design): object[] {
     recordBytes: [RECORD_BYTES, 'Schedules are made of records'],
     tileRecords: [tileRecords(tokenTile), "A tile's fields and its bitmap"],
     maskQueries: [MASK_QUERIES, 'Queries in a line of a mask'],
+    wideLines: [WIDE_LINES, "Lines that a token's wide values take in one column"],
+    fractionBits: [fractionBits, 'Of a wide value'],
+    probabilityBits: [NORMALISED_FRACTION_BITS, 'The fraction bits of a stored probability'],
     largestMantissa: [largestMantissa(MANTISSA_BITS), 'Of a block'],
     largestShift: [LONGEST_SHIFT, 'From a wide value to a mantissa'],
     alignment: [BUFFER_ALIGNMENT, "Of a buffer's address and size"],
@@ -61,12 +64,6 @@ function files(): object[] {
   }));
 }
 
-const flagBits = (register: string, layout: Layout): object[] =>
-  placeFlags(layout).map(({ name, offset }) => ({
-    ...spelled(register + pascalCase(name)),
-    mask: hex(1 << offset),
-  }));
-
 const boardLibrary = ({ name }: Design): string => `lib${name}_board.so`;
 
 export function hardwareView(design: Design): object {
@@ -77,16 +74,17 @@ export function hardwareView(design: Design): object {
   return {
     name: design.name,
     prefix: design.name.toUpperCase(),
-    signature: hex(design.signature),
     kernel: kernelName(design),
     instance: PYNQ_INSTANCE,
     library: boardLibrary(design),
     sizes: sizes(design),
+    alignment: BUFFER_ALIGNMENT,
+    exponents: WEIGHT_EXPONENT,
+    usualTimeout: USUAL_TIMEOUT_SECONDS,
     registers: allRegisters(design.engines).map(({ name, offset }) => ({
       ...spelled(name),
       offset: hex(offset),
     })),
-    bits: [...flagBits('control', CONTROL), ...flagBits('status', STATUS)],
     status: Object.entries(STATUS).map(([name, { doc }]) => `${name}: ${doc}`),
     pointers: pointers.map((pointer) => ({
       ...spelled(pointer.name),

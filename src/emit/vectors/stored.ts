@@ -9,7 +9,7 @@ export const STORED_FORMATS = {
   image: { magic: 'AFMEMIMG', version: 1 },
   launches: { magic: 'AFLAUNCH', version: 1 },
   results: { magic: 'AFRESULT', version: 1 },
-  description: { magic: 'AFHOSTDS', version: 1 },
+  description: { magic: 'AFHOSTDS', version: 2 },
   hlsWeights: { magic: 'AFHLSWGT', version: 1 },
   hlsInputs: { magic: 'AFHLSINP', version: 1 },
   hlsCoreInputs: { magic: 'AFHLSQKV', version: 1 },

@@ -1,0 +1,32 @@
+/** The named values that `host.bin` is made of. */
+
+/** 64-bit integers, 32- or 64-bit reals, or texts that each end in a zero. */
+export type Entry = readonly ArrayBufferView[];
+/** One that is undefined or false is left out. */
+export type Entries = Readonly<Record<string, Entry | undefined | false>>;
+
+export const integers = (values: ArrayLike<number>): Entry => [
+  BigInt64Array.from(values, (value) => BigInt(value)),
+];
+export const integer = (value: number): Entry => integers([value]);
+export const doubles = (values: readonly number[]): Entry => [Float64Array.from(values)];
+export const texts = (all: readonly string[]): Entry =>
+  all.map((one) => Buffer.from(`${one.replaceAll('\0', '')}\0`));
+export const text = (one: string): Entry => texts([one]);
+/** A flag is an entry that is there or not. */
+export const flag = (isSet: unknown): Entry | undefined => (isSet ? [] : undefined);
+
+export const under = (prefix: string, entries: Entries): Entries =>
+  Object.fromEntries(Object.entries(entries).map(([name, entry]) => [`${prefix}.${name}`, entry]));
+
+/** Things of one kind, by name. One that is undefined or false is left out. */
+export type Items = Readonly<Record<string, Entries | undefined | false>>;
+
+/** `KINDs` has the names of the items, in order, and `KIND.NAME.` starts the entries of each. */
+export function listOf(kind: string, items: Items): Entries {
+  const present = Object.entries(items).flatMap(([name, item]) => (item ? { name, item } : []));
+  return Object.assign(
+    { [`${kind}s`]: present.length > 0 && texts(present.map(({ name }) => name)) },
+    ...present.map(({ name, item }) => under(`${kind}.${name}`, item)),
+  );
+}

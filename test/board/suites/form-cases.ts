@@ -1,0 +1,77 @@
+/** A model of each form of attention, with inputs. */
+import type { Tensor } from '../../../src/support/files/tensor.js';
+import { digits, noise } from './models.js';
+
+const CORE = { kind: 'core', heads: 4, kvHeads: 2, headDim: 6, tokens: 21, keys: 19 };
+const BARE = { kind: 'attention', heads: 3, dim: 18, tokens: 21 };
+const THREE_PASS = { numerics: { softmax: 'three-pass' } };
+
+// Sequences of several tiles, of part of one, and with nothing on one side.
+const KEYS = digits(
+  '1101110000111110111',
+  '0000000010010110000',
+  '0000000000000000000',
+  '1110000000000000000',
+  '0111100000000000000',
+);
+const QUERIES = digits(
+  '111111111111011111111',
+  '000000001110000000011',
+  '110000000000000000000',
+  '000000000000000000000',
+  '000001100000000000000',
+);
+
+// Each has a scale of its own, and K and V lie off zero.
+const QKV = {
+  q: noise([5, 4, 21, 6], 0.03),
+  k: noise([5, 2, 19, 6], 50, 120),
+  v: noise([5, 2, 19, 6], 3000, 5000),
+};
+const MASKED = { ...QKV, attention_mask: KEYS, query_mask: QUERIES };
+const GRADIENT = { grad_output: noise([5, 4, 21, 6], 1e-3) };
+const FEATURES = { ...MASKED, q: noise([5, 4, 21, 6], 2), k: noise([5, 2, 19, 6], 3) };
+const STATES = { hidden_states: noise([5, 21, 18], 2), attention_mask: QUERIES };
+
+function layout(...shape: number[]): Tensor {
+  const { data } = noise(shape);
+  return { shape, data: data.map((value) => Number(value > 0)) };
+}
+
+export const FORMS: [string, Record<string, unknown>, Record<string, Tensor>][] = [
+  ['a core', CORE, QKV],
+  [
+    'a core whose mask is of keys alone',
+    { ...CORE, keys: 21 },
+    {
+      q: QKV.q,
+      k: noise([5, 2, 21, 6], 9),
+      v: noise([5, 2, 21, 6]),
+      attention_mask: QUERIES,
+    },
+  ],
+  ['a causal core with masks', { ...CORE, causal: true }, MASKED],
+  ['a window for each head', { ...BARE, window: [2, 30, 9] }, STATES],
+  ['a sparse core', { ...CORE, sparse: { block: 3 } }, { ...MASKED, layout: layout(4, 7, 7) }],
+  [
+    'sparse attention',
+    { ...BARE, tokens: 32, sparse: { block: 8 } },
+    { ...STATES, layout: layout(4, 4) },
+  ],
+  ['a linear core', { ...CORE, attention: 'linear' }, FEATURES],
+  ['linear attention', { ...BARE, attention: 'linear' }, STATES],
+  ['a low-rank core', { ...CORE, attention: 'low-rank', rank: 13 }, MASKED],
+  ['low-rank attention', { ...BARE, attention: 'low-rank', rank: 5 }, STATES],
+  ['a three-pass core', { ...CORE, window: 6, ...THREE_PASS }, MASKED],
+  [
+    'three-pass layers',
+    { ...BARE, kind: 'block', ffn: 8, layers: 2, activation: 'gelu', ...THREE_PASS },
+    STATES,
+  ],
+  ['a backward pass', { ...CORE, backward: true }, { ...MASKED, ...GRADIENT }],
+  [
+    'a causal, sparse backward pass',
+    { ...CORE, backward: true, causal: true, sparse: { block: 4 } },
+    { ...MASKED, ...GRADIENT, layout: layout(4, 6, 5) },
+  ],
+];

@@ -1,0 +1,119 @@
+import { describe, expect, test } from 'vitest';
+import { editJson, tiny, writeJson } from '../../support/checkpoint-runs.js';
+import { HOSTS } from '../../support/hosts.js';
+import { board, QUICK, sentenceModel, textDecoder } from './models.js';
+
+const flags = [QUICK];
+
+describe('text in the hosts', () => {
+  test.each([
+    ['one label', 1, {}],
+    ['several labels', 3, { problem_type: 'multi_label_classification' }],
+    ['a regression', 1, { problem_type: 'regression' }],
+  ])('pairs are cut and scored as attnforge does it, for %s', async (_, labels, settings) => {
+    const checkpoint = tiny('bert', { head: 'classify', labels, layers: 1 });
+    editJson(checkpoint, 'config.json', settings);
+    const [texts, pairs] = [
+      ['the cat', 'a fox jumps'],
+      ['sat', 'over the dog'],
+    ];
+    const got = await board.expectTexts({ checkpoint, tokens: 10 }, texts, { pairs, flags });
+    expect(got.want.types.map((types) => types.join(''))).toEqual(['000011', '0000001111']);
+    const lines = got.want.predictions?.flat().map(({ label, probability: score }) => {
+      return `${label} (${Number(score.toPrecision(6))})`;
+    });
+    expect([got.cpp, got.python]).toEqual([lines, lines]);
+  });
+
+  test('a default prompt is added and left out of the pooling, and truncate_dim holds', async () => {
+    const checkpoint = sentenceModel();
+    editJson(checkpoint, 'Pooling/config.json', { include_prompt: false });
+    writeJson(checkpoint, 'config_sentence_transformers.json', {
+      prompts: { query: 'the cat ' },
+      default_prompt_name: 'query',
+      truncate_dim: 4,
+    });
+    const options = { flags, hosts: ['Python'] as const };
+    const { want, python } = await board.expectTexts({ checkpoint, tokens: 9 }, ['sat!'], options);
+    expect([want.ids[0].length, python[0].split(' ').length]).toEqual([6, 4]);
+  });
+
+  test("a text is cut at the checkpoint's limit, but never at the default of model.tokens", async () => {
+    const checkpoint = tiny('bert', { layers: 1, tokens: 200 });
+    await board.compile({ checkpoint }, { text: ['cat'] });
+    const { exitCode, stderr } = await board.run('Python', [QUICK, '--text', 'cat '.repeat(130)]);
+    expect([exitCode, stderr]).toEqual([
+      2,
+      expect.stringMatching(/132 tokens, and model.tokens is 128/),
+    ]);
+
+    writeJson(checkpoint, 'tokenizer_config.json', {
+      model_max_length: 5,
+      truncation_side: 'left',
+    });
+    const { want } = await board.expectTexts({ checkpoint }, ['! the cat sat'], { flags });
+    expect(want.ids).toEqual([[2, 5, 6, 7, 3]]);
+  });
+});
+
+describe("the hosts follow generation_config.json's", () => {
+  const PROMPT = 'abab';
+
+  async function withRules(rules: (plain: number[]) => object) {
+    const model = { checkpoint: textDecoder(), tokens: 12 };
+    const { tensors } = await board.onModel(model, { kind: 'texts', texts: [PROMPT] }, 6);
+    const plain = [...(tensors.get('sequences')?.data.slice(PROMPT.length) ?? [])];
+    writeJson(model.checkpoint, 'generation_config.json', rules(plain));
+    return { model, plain };
+  }
+
+  test.each<[string, (plain: number[]) => object]>([
+    ['penalties', () => ({ repetition_penalty: 3, encoder_repetition_penalty: 9 })],
+    [
+      'n-grams',
+      () => ({
+        sequence_bias: [
+          [[97], 90],
+          [[98], 60],
+        ],
+        no_repeat_ngram_size: 3,
+        encoder_no_repeat_ngram_size: 2,
+      }),
+    ],
+    ['bans', (plain) => ({ bad_words_ids: [plain.slice(0, 2)], forced_eos_token_id: 7 })],
+    ['first token', (plain) => ({ begin_suppress_tokens: [plain[0], 999] })],
+    [
+      'least length',
+      (plain) => ({
+        eos_token_id: plain[0],
+        min_new_tokens: 2,
+        exponential_decay_length_penalty: [1, 9],
+      }),
+    ],
+  ])('%s', async (_, rules) => {
+    const { model, plain } = await withRules(rules);
+    const { cpp } = await board.expectTexts(model, [PROMPT], { newTokens: 6, flags });
+    expect(cpp[0].split(',').slice(PROMPT.length).map(Number)).not.toEqual(plain);
+  });
+
+  test('stop strings, which C++ refuses', async () => {
+    const { model } = await withRules(() => ({ sequence_bias: [[[99], 90]], stop_strings: 'bcc' }));
+    const options = { newTokens: 6, flags, hosts: ['Python'] as const };
+    expect((await board.expectTexts(model, [PROMPT], options)).python).toEqual(['cc']);
+    const { exitCode, stderr } = await board.run('C++', [QUICK, '--ids', '1', '--new-tokens', '1']);
+    expect([exitCode, stderr]).toEqual([2, expect.stringContaining('stop_strings')]);
+  });
+
+  test('beam search, by refusing it without --greedy', async () => {
+    const { model, plain } = await withRules(() => ({ num_beams: 4 }));
+    await board.compile(model);
+    const words = [QUICK, '--ids', '97,98,97,98', '--new-tokens', '1'];
+    for (const host of HOSTS) {
+      const { exitCode, stderr } = await board.run(host, words);
+      expect([exitCode, stderr]).toEqual([2, expect.stringMatching(/num_beams.*--greedy/)]);
+      expect((await board.run(host, [...words, '--greedy'])).stdout).toBe(
+        `97,98,97,98,${plain[0]}`,
+      );
+    }
+  });
+});
