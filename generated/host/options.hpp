@@ -1,7 +1,8 @@
 // The host program's command line.
 #pragma once
 
-#include "driver/device.hpp"
+#include <filesystem>
+
 #include "driver/inputs.hpp"
 
 namespace demo_host {
@@ -14,18 +15,22 @@ constexpr char kUsage[] = R"(Loads the images, runs the self-test, and then any 
   --timeout SECONDS  give up when no command finishes in this time; default 10
   --no-self-test
   --ids 101,7592,102 token ids; repeat it for a batch
-  --input FILE.npy   float32 hidden_states or pixel_values, with the batch axis
-  --new-tokens N     generate up to this many tokens after each --ids
+  --types 0,0,1      token types, as a pair of texts has: one for each --ids
+  --input FILE       named tensors in a .npz file, or the first input alone in a .npy file
+  --new-tokens N     generate up to this many tokens after each prompt
+  --greedy           take the likeliest token, even if the checkpoint asks for beam search
   --output FILE.safetensors
 )";
+
+constexpr char kOneInput[] = "--input was given twice; put all the tensors in one .npz file";
 
 struct Options {
   std::string bitstream, vectors = "vectors", input, output;
   unsigned device = 0;
-  double timeout = Device::kUsualTimeout;
-  std::vector<Ids> prompts;
+  double timeout = kUsualTimeout;
+  std::vector<Ids> prompts, types;
   std::size_t new_tokens = 0;
-  bool self_test = true, help = false;
+  bool self_test = true, greedy = false, help = false;
 };
 
 template <typename Number>
@@ -38,22 +43,41 @@ Number parse_number(const std::string& flag, const std::string& text, Number lea
   throw InputError(message.str());
 }
 
-inline Ids parse_ids(const std::string& text) {
+inline Ids parse_ids(const std::string& flag, const std::string& text) {
   Ids ids;
   std::istringstream words(text);
   for (std::string word; std::getline(words, word, ',');) {
-    ids.push_back(parse_number("--ids", word, 0));
+    ids.push_back(parse_number(flag, word, 0));
   }
   return ids;
+}
+
+// Another name or a link may lead to the same file.
+inline void refuse_replacing(const Options& options) {
+  std::vector<std::filesystem::path> read{options.input, options.bitstream};
+  std::error_code absent;
+  for (const auto& file : std::filesystem::directory_iterator(options.vectors, absent)) {
+    if (file.path().extension() == ".bin") read.push_back(file);
+  }
+  for (const auto& path : read) {
+    if (!std::filesystem::equivalent(path, options.output, absent)) continue;
+    throw InputError("--output would replace " + path.string() + ", which this run reads; " +
+                     "choose another name");
+  }
 }
 
 inline void check(const Options& options) {
   const std::string& output = options.output;
   const bool has_ids = !options.prompts.empty(), has_input = !options.input.empty();
   if (has_ids && has_input) throw InputError("--ids and --input were both given; give one");
-  if (options.new_tokens > 0 && !has_ids) throw InputError("--new-tokens needs --ids; add that");
+  if (!options.types.empty() && options.types.size() != options.prompts.size()) {
+    throw InputError("--types must be given once for each --ids");
+  }
+  if (!has_ids && !has_input && (options.new_tokens > 0 || !output.empty())) {
+    throw InputError("--output and --new-tokens need --ids or --input; add one");
+  }
   if (output.empty()) return;
-  if (!has_ids && !has_input) throw InputError("--output needs --ids or --input; add one");
+  refuse_replacing(options);
   if (output.substr(std::min(output.size(), output.rfind('.'))) != ".safetensors") {
     throw InputError("--output: " + output + " must end in .safetensors");
   }
@@ -72,7 +96,10 @@ inline Options parse_options(const std::vector<std::string>& words) {
     else if (flag == "--vectors") options.vectors = value();
     else if (flag == "--timeout") options.timeout = parse_number(flag, value(), 0.001);
     else if (flag == "--no-self-test") options.self_test = false;
-    else if (flag == "--ids") options.prompts.push_back(parse_ids(value()));
+    else if (flag == "--ids") options.prompts.push_back(parse_ids(flag, value()));
+    else if (flag == "--types") options.types.push_back(parse_ids(flag, value()));
+    else if (flag == "--greedy") options.greedy = true;
+    else if (flag == "--input" && !options.input.empty()) throw InputError(kOneInput);
     else if (flag == "--input") options.input = value();
     else if (flag == "--new-tokens") options.new_tokens = parse_number(flag, value(), 1);
     else if (flag == "--output") options.output = value();

@@ -1,14 +1,13 @@
-"""Runs a model on the accelerator, with numpy and, for text, the tokenizers package.
+"""Runs a model on the accelerator. It needs a C++ compiler, numpy and, for text, tokenizers.
 
 model = Model(Device(PynqBoard("design.bit"), "vectors"))
 model.embed(["A sentence", "Another one"])
 """
 
 from .boards import Board, LibraryBoard, PynqBoard
-from .device import Device
-from .errors import HardwareError, InputError, PlatformError
+from .device import Device, self_test
+from .errors import HardwareError, InputError, PlatformError, RangeError
 from .model import Model, Result
-from .self_test import self_test
 
 __all__ = [
     "Board",
@@ -19,6 +18,7 @@ __all__ = [
     "Model",
     "PlatformError",
     "PynqBoard",
+    "RangeError",
     "Result",
     "self_test",
 ]

@@ -5,12 +5,17 @@ from __future__ import annotations
 import ctypes
 import os
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from .errors import InputError, PlatformError
 from .hardware import BOARD_LIBRARY, PYNQ_INSTANCE
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Bytes = NDArray[np.uint8]
 
 
 class Board(Protocol):
@@ -23,10 +28,10 @@ class Board(Protocol):
     def allocate(self, buffer: int, size: int) -> int:
         """Replaces the buffer, and gives its bus address: a multiple of ALIGNMENT."""
 
-    def write(self, buffer: int, offset: int, data: np.ndarray) -> None:
-        """`data` is a contiguous row of bytes."""
+    def write(self, buffer: int, offset: int, data: Bytes) -> None:
+        """`data` is a contiguous row of bytes, which is the board's to keep."""
 
-    def read(self, buffer: int, offset: int, size: int, stride: int, count: int) -> np.ndarray:
+    def read(self, buffer: int, offset: int, size: int, stride: int, count: int) -> Bytes:
         """Gives [count, size] bytes, from pieces that start `stride` bytes apart."""
 
 
@@ -38,7 +43,7 @@ class PynqBoard:
             if not path.is_file():
                 raise InputError(f"Cannot read {path}; copy both the .bit and the .hwh")
         try:
-            import pynq
+            import pynq  # type: ignore[import-not-found]
         except ImportError as error:
             raise PlatformError(f"A .bit needs PYNQ ({error}); use its Python") from error
         self._allocate = pynq.allocate
@@ -49,7 +54,7 @@ class PynqBoard:
         if PYNQ_INSTANCE not in self._overlay.ip_dict:
             raise InputError(f"{bitstream} has no IP named {PYNQ_INSTANCE}; use this project's")
         self._ip = getattr(self._overlay, PYNQ_INSTANCE)
-        self._buffers: dict[int, np.ndarray] = {}
+        self._buffers: dict[int, Any] = {}
 
     def read_register(self, offset: int) -> int:
         return int(self._ip.read(int(offset)))
@@ -68,15 +73,15 @@ class PynqBoard:
             ) from error
         return int(self._buffers[buffer].device_address)
 
-    def write(self, buffer: int, offset: int, data: np.ndarray) -> None:
+    def write(self, buffer: int, offset: int, data: Bytes) -> None:
         part = self._buffers[buffer][offset : offset + data.size]
         part[:] = data
         part.flush()
 
-    def read(self, buffer: int, offset: int, size: int, stride: int, count: int) -> np.ndarray:
+    def read(self, buffer: int, offset: int, size: int, stride: int, count: int) -> Bytes:
         part = self._buffers[buffer][offset : offset + (count - 1) * stride + size]
         part.invalidate()
-        return np.lib.stride_tricks.as_strided(part, (count, size), (stride, 1)).copy()
+        return np.array(np.lib.stride_tricks.as_strided(part, (count, size), (stride, 1)))
 
 
 class LibraryBoard:
@@ -110,10 +115,10 @@ class LibraryBoard:
         self._call("allocate", self._handle, buffer, size, ctypes.byref(address))
         return address.value
 
-    def write(self, buffer: int, offset: int, data: np.ndarray) -> None:
+    def write(self, buffer: int, offset: int, data: Bytes) -> None:
         self._call("write", self._handle, buffer, offset, data.ctypes, data.size)
 
-    def read(self, buffer: int, offset: int, size: int, stride: int, count: int) -> np.ndarray:
+    def read(self, buffer: int, offset: int, size: int, stride: int, count: int) -> Bytes:
         data = np.empty((count, size), np.uint8)
         self._call("read", self._handle, buffer, offset, size, stride, count, data.ctypes)
         return data

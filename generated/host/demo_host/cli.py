@@ -6,15 +6,17 @@ import argparse
 import sys
 import warnings
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from .boards import Board, LibraryBoard, PynqBoard
-from .device import USUAL_TIMEOUT, Device
+from .description import Description
+from .device import Device, self_test
 from .errors import HardwareError, InputError, PlatformError
-from .inputs import require_input
+from .hardware import USUAL_TIMEOUT
 from .model import Model, Result
-from .self_test import self_test
-from .stored import Description
-from .tensor_files import read_batch, write_results
+from .tensor_files import read_tensors, refuse_replacing, write_tensors
 
 
 def token_ids(text: str) -> list[int]:
@@ -39,14 +41,27 @@ def _parse_options() -> argparse.Namespace:
     add_input = parser.add_mutually_exclusive_group().add_argument
     add_input("--text", action="append", help="a text; repeat it for a batch")
     add_input("--ids", action="append", type=token_ids, help="token ids, as 101,7592,102; likewise")
-    add_input("--input", metavar="FILE", help="tensors: .npz or .npy")
+    add_input("--input", action="append", metavar="FILE", help="tensors: .npz or .npy")
+    add("--text-pair", action="append", metavar="TEXT", help="the second text of each --text")
+    add("--types", action="append", type=token_ids, help="the token types of each --ids")
     add("--new-tokens", type=int, metavar="N", help="generate up to this many tokens")
+    add(
+        "--greedy",
+        action="store_true",
+        help="take the likeliest token, even if the checkpoint asks for beam search",
+    )
     add("--output", metavar="FILE.npz")
 
     options = parser.parse_args()
     options.has_input = bool(options.text or options.ids or options.input)
     if not options.has_input and (options.output or options.new_tokens is not None):
         parser.error("--output and --new-tokens need --text, --ids or --input; add one")
+    if len(options.input or []) > 1:
+        parser.error("--input was given twice; put all the tensors in one .npz file")
+    if options.text_pair and len(options.text_pair) != len(options.text or []):
+        parser.error("--text-pair must be given once for each --text")
+    if options.types and len(options.types) != len(options.ids or []):
+        parser.error("--types must be given once for each --ids")
     if options.output and Path(options.output).suffix != ".npz":
         parser.error(f"--output: {options.output} must end in .npz")
     if not options.timeout > 0:
@@ -62,50 +77,57 @@ def _open_board(options: argparse.Namespace) -> Board:
     return LibraryBoard(options.bitstream, options.device, options.library)
 
 
-def _describe(result: Result) -> str:
+def _describe(result: Result, model: Description) -> str:
     if result.text is not None:
         return result.text
     if result.ids:
         return ",".join(map(str, result.ids))
-    if result.predictions:
-        return " ".join(f"{label} ({chance:.1%})" for label, chance in result.predictions)
+    if result.predictions is not None:
+        style = ".1%" if model.text("scoring") == "softmax" else "g"
+        return " ".join(f"{label} ({score:{style}})" for label, score in result.predictions)
     if result.embedding is not None:
         return " ".join(f"{value:g}" for value in result.embedding)
-    return f"Computed {len(result.hidden)} rows"
+    return f"Computed {result.hidden.shape[-2]} rows"
 
 
 def _note(message: object) -> None:
     print(message, file=sys.stderr)
 
 
+def _inputs(options: argparse.Namespace, model: Description) -> dict[str, Any]:
+    """As Model.run takes them."""
+    if options.input:
+        return {"batch": read_tensors(options.input[0])}
+    model.require_input("input_ids")
+    if options.text_pair:
+        return {"batch": list(zip(options.text, options.text_pair))}
+    return {"batch": options.text or options.ids, "token_type_ids": options.types}
+
+
 def _run(options: argparse.Namespace) -> None:
+    if options.output:
+        files = [*(options.input or []), options.bitstream, options.library or ""]
+        refuse_replacing(options.output, [*map(Path, files), *Path(options.vectors).glob("*.bin")])
     description = Description(options.vectors)
+    inputs = _inputs(options, description) if options.has_input else None
     device = Device(_open_board(options), options.vectors, options.timeout)
     if options.self_test:
         _note(f"The self-test passed: {self_test(device)} values, bit for bit")
-    if not options.has_input:
+    if inputs is None:
         return
 
     cycles_before = device.cycles
     model = Model(device)
-    if options.input:
-        batch, companions = read_batch(options.input, description)
-    else:
-        require_input(description, "input_ids")
-        batch, companions = options.text or options.ids, {}
     if options.new_tokens is None:
-        results = model.run(batch, **companions)
+        results = model.run(**inputs)
     else:
-        if "attention_mask" in companions:
-            batch = [ids[mask != 0] for ids, mask in zip(batch, companions["attention_mask"])]
-        results = [model.generate(prompt, options.new_tokens) for prompt in batch]
+        choose = np.argmax if options.greedy else None
+        results = model.generate_each(new_tokens=options.new_tokens, choose=choose, **inputs)
     for result in results:
-        print(_describe(result))
+        print(_describe(result, description))
     _note(f"The accelerator took {device.cycles - cycles_before} cycles")
-    if model.saturated:
-        _note("Warning: a wide value overflowed")
     if options.output:
-        write_results(options.output, results, description)
+        write_tensors(options.output, description.stack([result.tensors for result in results]))
 
 
 def main() -> int:

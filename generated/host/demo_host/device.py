@@ -1,123 +1,98 @@
-"""The accelerator with a program and weights in its memory. It runs one launch at a time."""
+"""The accelerator with one model's program and weights in its memory."""
 
 from __future__ import annotations
 
-import time
+import ctypes
+import os
+import threading
+import weakref
+from collections.abc import MutableMapping
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
-from . import hardware as hw
+from . import runtime
 from .boards import Board
-from .errors import HardwareError, InputError
-from .hardware import Register
-from .stored import Reader
+from .errors import PlatformError
+from .hardware import USUAL_TIMEOUT
 
-USUAL_TIMEOUT = 10.0
-# Pads a buffer, and spares most launches a new one.
-HEADROOM = 1 << 16
+
+class _BoardCall(ctypes.Structure):
+    _fields_ = (
+        ("method", ctypes.c_char_p),
+        ("data", ctypes.c_void_p),
+        ("arguments", ctypes.c_uint64 * 5),
+        ("result", ctypes.c_uint64),
+        ("served", ctypes.c_uint64),
+    )
+
+
+def _serve(board: Board, call: _BoardCall) -> None:
+    first, second, size, stride, count = call.arguments
+    if call.method == b"read_register":
+        call.result = int(board.read_register(first))
+    elif call.method == b"write_register":
+        board.write_register(first, second)
+    elif call.method == b"allocate":
+        call.result = int(board.allocate(first, second))
+    elif call.method == b"write":
+        data = np.empty(size, np.uint8)
+        ctypes.memmove(data.ctypes.data, call.data, size)
+        board.write(first, second, data)
+    else:
+        data = np.ascontiguousarray(board.read(first, second, size, stride, count))
+        if data.nbytes != count * size:
+            raise PlatformError(f"The board's read gave {data.nbytes} bytes, not {count * size}")
+        ctypes.memmove(call.data, data.ctypes.data, data.nbytes)
+
+
+class _SharedBoard:
+    """A Python Board as the driver sees it. All the Devices on a board have the same one."""
+
+    _by_board: ClassVar[MutableMapping[int, _SharedBoard]] = weakref.WeakValueDictionary()
+    _registry_lock = threading.Lock()
+
+    @classmethod
+    def of(cls, board: Board) -> _SharedBoard:
+        with cls._registry_lock:
+            shared = cls._by_board[id(board)] = cls._by_board.get(id(board)) or cls(board)
+        return shared
+
+    def __init__(self, board: Board) -> None:
+        def serve(call: ctypes._Pointer[_BoardCall]) -> None:
+            try:
+                _serve(board, call[0])
+                call[0].served = True
+            except BaseException as failure:  # noqa: BLE001 - runtime.call raises it again.
+                runtime.thread.board_failure = failure
+
+        callback = ctypes.CFUNCTYPE(None, ctypes.POINTER(_BoardCall))(serve)
+        self.handle = runtime.Handle("board", callback)
+        self.lock = threading.RLock()
 
 
 class Device:
+    """Several may share a board. Each keeps its weights there for as long as it lives."""
+
     def __init__(self, board: Board, vectors: str | Path, timeout: float = USUAL_TIMEOUT) -> None:
         """A run is given up when it has finished no command for `timeout` seconds."""
         self.vectors = Path(vectors)
-        self.cycles = 0  # Of all runs so far.
-        self._board = board
-        self._timeout = timeout
-        self._sizes = [0] * len(hw.POINTERS)
-
-        signature = board.read_register(Register.SIGNATURE)
-        if signature != hw.SIGNATURE:
-            raise InputError(
-                f"The board has other hardware (signature {signature:#x}, not {hw.SIGNATURE:#x}); "
-                "load this project's bitstream"
-            )
-        self._require_idle()
-        self._load(hw.PROGRAM_BUFFER, Reader(vectors, hw.PROGRAM_FILE))
-        for engine, buffer in enumerate(hw.WEIGHT_BUFFERS):
-            self._load(buffer, Reader(vectors, hw.WEIGHTS_FILE, str(engine)))
-
-    def reserve_work(self, size: int) -> None:
-        """What the work memories held is lost if they have to grow."""
-        for buffer in hw.WORK_BUFFERS:
-            self._reserve(buffer, size)
-
-    def write_work(self, engine: int, offset: int, values: np.ndarray) -> None:
-        self._write(hw.WORK_BUFFERS[engine], offset, values)
-
-    def read_work(
-        self, engine: int, offset: int, size: int, stride: int = 0, count: int = 1
-    ) -> np.ndarray:
-        """Gives the wide values of `count` pieces of `size` bytes, `stride` bytes apart."""
-        buffer = hw.WORK_BUFFERS[engine]
-        self._check_inside(buffer, offset + (count - 1) * stride + size)
-        return self._board.read(buffer, offset, size, stride, count).view("<i4")
-
-    def run(self, tiles: int, schedule: np.ndarray) -> bool:
-        """Returns whether a wide value overflowed. Every other flag of the status is a fault."""
-        board = self._board
-        self._require_idle()
-        self._reserve(hw.SCHEDULE_BUFFER, schedule.nbytes)
-        self._write(hw.SCHEDULE_BUFFER, 0, schedule)
-        board.write_register(Register.TILES, tiles)
-        board.write_register(Register.CONTROL, hw.CONTROL_START)
-        self._wait()
-        status = board.read_register(Register.STATUS)
-        if status & ~hw.STATUS_SATURATED:
-            raise self._failure("reported a fault")
-        self.cycles += board.read_register(Register.CYCLES)
-        self.cycles += board.read_register(Register.CYCLES + 4) << 32
-        return status != 0
-
-    def _reserve(self, buffer: int, size: int) -> None:
-        if size < self._sizes[buffer]:
-            return
-        padded = (size + HEADROOM) // hw.ALIGNMENT * hw.ALIGNMENT
-        self._sizes[buffer] = 0
-        high, low = divmod(self._board.allocate(buffer, padded), 1 << 32)
-        self._sizes[buffer] = padded
-        self._board.write_register(hw.POINTERS[buffer], low)
-        self._board.write_register(hw.POINTERS[buffer] + 4, high)
-
-    def _check_inside(self, buffer: int, end: int) -> None:
-        if end > self._sizes[buffer]:
-            raise InputError(
-                f"{self.vectors} names a place outside the work memory; copy the folder again"
+        self._board = _SharedBoard.of(board)
+        # Whoever runs anything on the board holds this, so threads take turns.
+        self.lock = self._board.lock
+        with self.lock:
+            self.handle = runtime.Handle(
+                "device", self._board.handle, os.fsencode(vectors), ctypes.c_double(timeout)
             )
 
-    def _write(self, buffer: int, offset: int, values: np.ndarray) -> None:
-        self._check_inside(buffer, offset + values.nbytes)
-        if values.size > 0:
-            self._board.write(buffer, offset, values.ravel().view(np.uint8))
+    @property
+    def cycles(self) -> int:
+        """Of all its runs so far."""
+        return runtime.call("cycles", self.handle).number
 
-    def _load(self, buffer: int, image: Reader) -> None:
-        image.check_signature()
-        contents = image.blob()
-        self._reserve(buffer, contents.size)
-        self._write(buffer, 0, contents)
 
-    def _require_idle(self) -> None:
-        """The read also clears the done bit of a run that was given up, as by Ctrl-C."""
-        if not self._board.read_register(Register.CONTROL) & hw.CONTROL_IDLE:
-            raise self._failure("is still busy with an earlier run")
-
-    def _wait(self) -> None:
-        moved, progress = time.monotonic(), 0
-        while not self._board.read_register(Register.CONTROL) & hw.CONTROL_DONE:
-            if time.monotonic() - moved < self._timeout:
-                continue
-            latest = self._board.read_register(Register.PROGRESS)
-            if latest == progress:
-                raise self._failure("timed out")
-            moved, progress = time.monotonic(), latest
-
-    def _failure(self, what: str) -> HardwareError:
-        status = self._board.read_register(Register.STATUS)
-        progress = self._board.read_register(Register.PROGRESS)
-        flags = [flag for bit, flag in enumerate(hw.STATUS_FLAGS) if status >> bit & 1]
-        summary = (
-            f"The accelerator {what}: status {status:#x}, after {progress} commands. "
-            "Reset it before the next run"
-        )
-        return HardwareError("\n  ".join([summary, *flags]))
+def self_test(device: Device) -> int:
+    """Repeats the recorded launches. Gives how many values it compared, or raises HardwareError."""
+    with device.lock:
+        return runtime.call("self_test", device.handle).number

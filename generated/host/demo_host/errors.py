@@ -7,6 +7,10 @@ class HardwareError(Exception):
     exit_code = 1
 
 
+class RangeError(HardwareError):
+    """Values were too large or too small for fixed point. The accelerator itself is sound."""
+
+
 class InputError(Exception):
     """A bad file, option or input."""
 
@@ -14,6 +18,6 @@ class InputError(Exception):
 
 
 class PlatformError(Exception):
-    """XRT, PYNQ or a package is missing or failed."""
+    """XRT, PYNQ, a compiler or a package is missing or failed."""
 
     exit_code = 3

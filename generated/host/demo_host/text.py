@@ -2,52 +2,94 @@
 
 from __future__ import annotations
 
+import json
+import operator
 import warnings
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
+from .description import Description
 from .errors import InputError, PlatformError
 from .hardware import TOKENIZER_FILE
-from .inputs import require_input
-from .stored import Description
 
 
 class Tokenizer:
     def __init__(self, vectors: Path, model: Description) -> None:
-        require_input(model, "input_ids")
-        path = vectors / TOKENIZER_FILE
-        if not path.is_file():
-            raise InputError(f"There is no {path}; give token ids, or set model.tokenizer")
+        model.require_input("input_ids")
+        self._model = model
+        self._path = vectors / TOKENIZER_FILE
+        if not self._path.is_file():
+            raise InputError(f"There is no {self._path}; give token ids, or set model.tokenizer")
+        self._whole = self._load(truncation=None)
+
+    def _load(self, truncation: dict[str, object] | None) -> Any:
         try:
             import tokenizers
         except ImportError as error:
             raise PlatformError("Text needs a package: pip install tokenizers") from error
         try:
-            loaded = tokenizers.Tokenizer.from_file(str(path))
+            definition = {**json.loads(self._path.read_bytes()), "truncation": truncation}
+            loaded = tokenizers.Tokenizer.from_str(json.dumps(definition))
             # From version 1 of the package, only a compiled tokenizer encodes.
-            self._tokenizer = loaded.compile() if hasattr(loaded, "compile") else loaded
+            return loaded.compile() if hasattr(loaded, "compile") else loaded
         except Exception as error:  # The package raises nothing narrower.
-            raise InputError(f"{path} cannot be used ({error}); give token ids") from error
-        self._model = model
+            raise InputError(f"{self._path} cannot be used ({error}); give token ids") from error
 
-    def encode(self, text: str) -> list[int]:
-        ids = self._tokenizer.encode(text.lower() if "lowerCase" in self._model else text).ids
-        most = self._model.size("tokens")
-        # The end of a prompt is what matters most, so it is never cut off.
-        if len(ids) <= most or "stopTokens" in self._model:
-            return ids
-        warnings.warn(f"Cut a text of {len(ids)} tokens to model.tokens, {most}", stacklevel=2)
-        # The special tokens around one word show how many open a text and how many close it.
-        frame, framed_word = (self._tokenizer.encode(word).ids for word in ("", "a"))
-        opening = list(takewhile(lambda pair: pair[0] == pair[1], zip(frame, framed_word)))
-        closing = frame[len(opening) :]
-        return ids[: most - len(closing)] + closing
+    @cached_property
+    def _cutting(self) -> Any:
+        return self._load(
+            {
+                "max_length": self._model.integers("text.cutAt")[0],
+                "direction": self._model.text("text.cutSide").title(),
+                "strategy": "LongestFirst",
+                "stride": 0,
+            }
+        )
+
+    def encode(self, texts: tuple[str, ...], to_continue: bool) -> dict[str, list[int]]:
+        """Of a text, or a pair. A prompt to continue gets no default prompt, and is never cut."""
+        model = self._model
+        if not to_continue:
+            texts = (model.text("text.prompt") + texts[0], *texts[1:])
+        encoding = _encode(self._whole, texts)
+        length, limit = len(encoding.ids), next(iter(model.integers("text.cutAt")), None)
+        if limit is not None and length > limit and not to_continue:
+            source = model.text("text.cutSource")
+            frame = len(_encode(self._whole, ("",) * len(texts)).ids)
+            if limit < frame + len(texts):
+                raise InputError(
+                    f"{source}: {limit} leaves no room for text beside the special tokens; "
+                    f"use at least {frame + len(texts)}"
+                )
+            warnings.warn(f"Cut a text of {length} tokens to {source}, {limit}", stacklevel=2)
+            encoding = _encode(self._cutting, texts)
+        tensors = {"input_ids": list(encoding.ids)}
+        if "text.givesTypes" in model:
+            tensors["token_type_ids"] = list(encoding.type_ids)
+        return tensors
+
+    def ends_in(self, ids: list[int], stops: list[str]) -> bool:
+        """Whether the last token completes one of the strings."""
+        before, text = self._decode(ids[:-1]), self._decode(ids)
+        known = len(list(takewhile(bool, map(operator.eq, before, text))))
+        return any(stop in text[max(0, known - len(stop) + 1) :] for stop in stops)
 
     def continuation(self, prompt: list[int], new: list[int]) -> str:
         """A token may hold part of a character, or change the spacing, so all are decoded."""
-        opening, whole, alone = (
-            self._tokenizer.decode(ids, skip_special_tokens=False)
-            for ids in (prompt, prompt + new, new)
-        )
+        opening, whole, alone = map(self._decode, (prompt, prompt + new, new))
         # Some decoders let a broken character spoil the bytes before it too.
         return whole[len(opening) :] if whole.startswith(opening) else alone
+
+    def _decode(self, ids: list[int]) -> str:
+        return str(self._whole.decode(ids, skip_special_tokens=False))
+
+
+def _encode(tokenizer: Any, texts: tuple[str, ...]) -> Any:
+    try:
+        "".join(texts).encode()
+    except UnicodeError as error:
+        raise InputError(f"A text is not Unicode ({error}); give it as UTF-8") from error
+    # This takes a pair in the same way in every version of the package.
+    return tokenizer.encode_batch([texts if len(texts) == 2 else texts[0]])[0]

@@ -4,25 +4,19 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <stdexcept>
 #include <string>
+#include <vector>
+
+#include "errors.hpp"
 
 namespace demo_host {
-
-// A bad file, option or input.
-struct InputError : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-// The accelerator reported a fault, did not finish, or gave wrong results.
-struct HardwareError : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 // `count` pieces of a buffer, of `bytes` each, that start `stride` bytes apart.
 struct Pieces {
   std::uint64_t offset, bytes, stride, count;
 };
+
+struct Areas;
 
 // Buffers are numbered as in kPointers. Reads and writes see to any cache or transfer themselves.
 class Board {
@@ -36,6 +30,11 @@ class Board {
                      std::size_t bytes) = 0;
   // The pieces arrive side by side.
   virtual void read(std::size_t buffer, const Pieces& pieces, void* to) = 0;
+
+ private:
+  friend class DeviceMemory;
+  // What each Device on this board has of its buffers.
+  std::vector<std::weak_ptr<Areas>> shares_;
 };
 
 // Defined by the one board that a program is linked with.

@@ -42,7 +42,14 @@ class Description {
     return slice<std::int64_t>(name, 0, count<std::int64_t>(name));
   }
 
-  std::size_t size(const std::string& name) const { return slice<std::int64_t>(name, 0, 1)[0]; }
+  std::int64_t integer(const std::string& name) const { return slice<std::int64_t>(name, 0, 1)[0]; }
+  std::size_t size(const std::string& name) const { return integer(name); }
+
+  std::string text(const std::string& name) const {
+    const auto all = texts(name);
+    if (all.empty()) throw file_.damaged();
+    return all[0];
+  }
 
   std::vector<std::string> texts(const std::string& name) const {
     std::vector<std::string> all(1);

@@ -1,21 +1,21 @@
-// The accelerator with a program and weights in its memory. It runs one launch at a time.
+// The accelerator with one model's program and weights in its memory. Several Devices may share a
+// Board, and take turns on it from one thread at a time.
 #pragma once
 
 #include <algorithm>
 #include <chrono>
 #include <iterator>
 
+#include "device_memory.hpp"
 #include "stored.hpp"
 
 namespace demo_host {
 
 class Device {
  public:
-  static constexpr double kUsualTimeout = 10;
-
   // A run is given up when it has finished no command for `timeout` seconds.
   Device(Board& board, const std::string& vectors, double timeout = kUsualTimeout)
-      : board_(board), vectors_(vectors), timeout_(timeout) {
+      : board_(board), memory_(board), vectors_(vectors), timeout_(timeout) {
     const std::uint32_t signature = board.read_register(DEMO_REG_SIGNATURE);
     if (signature != DEMO_SIGNATURE) {
       throw InputError("The board has other hardware (signature " + hex(signature) + ", not " +
@@ -26,39 +26,36 @@ class Device {
     for (std::size_t engine = 0; engine < kEngines; ++engine) {
       load(kWeightBuffers[engine], Reader(vectors, kWeightsFile, std::to_string(engine)));
     }
+    check_program_fits();
   }
 
   const std::string& vectors() const { return vectors_; }
   // Of all runs so far.
   std::uint64_t cycles() const { return cycles_; }
+  std::uint64_t runs() const { return runs_; }
 
-  // What the work memories held is lost if they have to grow.
+  // Call this ahead of a launch's writes. The work memories keep what they held.
   void reserve_work(std::uint64_t bytes) {
-    for (const std::size_t buffer : kWorkBuffers) reserve(buffer, bytes);
+    require_idle();
+    for (const std::size_t buffer : kWorkBuffers) memory_.reserve(buffer, bytes);
   }
 
   void write_work(std::size_t engine, std::uint64_t offset, const void* from, std::size_t bytes) {
     check_inside(kWorkBuffers[engine], offset + bytes);
-    if (bytes > 0) board_.write(kWorkBuffers[engine], offset, from, bytes);
+    memory_.write(kWorkBuffers[engine], offset, from, bytes);
   }
 
   std::vector<std::int32_t> read_work(std::size_t engine, const Pieces& pieces) {
     check_inside(kWorkBuffers[engine],
                  pieces.offset + (pieces.count - 1) * pieces.stride + pieces.bytes);
     std::vector<std::int32_t> wide(pieces.count * pieces.bytes / sizeof(std::int32_t));
-    board_.read(kWorkBuffers[engine], pieces, wide.data());
+    memory_.read(kWorkBuffers[engine], pieces, wide.data());
     return wide;
   }
 
   // Returns whether a wide value overflowed. Every other flag of the status is a fault.
   bool run(std::uint32_t tiles, const std::vector<char>& schedule) {
-    require_idle();
-    reserve(kScheduleBuffer, schedule.size());
-    if (!schedule.empty()) board_.write(kScheduleBuffer, 0, schedule.data(), schedule.size());
-    board_.write_register(DEMO_REG_TILES, tiles);
-    board_.write_register(DEMO_REG_CONTROL, DEMO_CONTROL_START);
-    wait();
-    const std::uint32_t status = board_.read_register(DEMO_REG_STATUS);
+    const std::uint32_t status = execute(tiles, schedule);
     if (status & ~DEMO_STATUS_SATURATED) throw failure("reported a fault");
     cycles_ += board_.read_register(DEMO_REG_CYCLES) |
                std::uint64_t{board_.read_register(DEMO_REG_CYCLES + 4)} << 32;
@@ -66,22 +63,34 @@ class Device {
   }
 
  private:
-  // Pads a buffer, and spares most launches a new one.
-  static constexpr std::uint64_t kHeadroom = 1 << 16;
   static constexpr std::uint64_t kChunkBytes = 1 << 24;
 
-  void reserve(std::size_t buffer, std::uint64_t bytes) {
-    if (bytes < sizes_[buffer]) return;
-    const std::uint64_t size = (bytes + kHeadroom) / kAlignment * kAlignment;
-    sizes_[buffer] = 0;
-    const std::uint64_t address = board_.allocate(buffer, size);
-    sizes_[buffer] = size;
-    board_.write_register(kPointers[buffer].offset, static_cast<std::uint32_t>(address));
-    board_.write_register(kPointers[buffer].offset + 4, static_cast<std::uint32_t>(address >> 32));
+  // Gives the status.
+  std::uint32_t execute(std::uint32_t tiles, const std::vector<char>& schedule) {
+    require_idle();
+    ++runs_;
+    memory_.reserve(kScheduleBuffer, schedule.size());
+    memory_.write(kScheduleBuffer, 0, schedule.data(), schedule.size());
+    memory_.select();
+    board_.write_register(DEMO_REG_TILES, tiles);
+    board_.write_register(DEMO_REG_CONTROL, DEMO_CONTROL_START);
+    wait();
+    return board_.read_register(DEMO_REG_STATUS);
+  }
+
+  // A program opens with what it needs, which the hardware judges even in a run of no tiles.
+  void check_program_fits() {
+    reserve_work(0);
+    const std::uint32_t status = execute(0, {});
+    if (status == DEMO_STATUS_WRONG_HARDWARE) {
+      throw InputError("The bitstream lacks a part or a size that the model in " + vectors_ +
+                       " needs; use attnforge compile --for, or generate --with");
+    }
+    if (status != 0) throw failure("reported a fault");
   }
 
   void check_inside(std::size_t buffer, std::uint64_t end) const {
-    if (end <= sizes_[buffer]) return;
+    if (end <= memory_.size(buffer)) return;
     throw InputError(vectors_ + " names a place outside the work memory; copy the folder again");
   }
 
@@ -89,10 +98,10 @@ class Device {
     image.check_signature();
     const std::uint64_t bytes = image.size();
     if (bytes != image.remaining()) throw image.damaged();
-    reserve(buffer, bytes);
+    memory_.reserve(buffer, bytes);
     for (std::uint64_t offset = 0; offset < bytes; offset += kChunkBytes) {
       const auto chunk = image.array<char>(std::min(kChunkBytes, bytes - offset));
-      board_.write(buffer, offset, chunk.data(), chunk.size());
+      memory_.write(buffer, offset, chunk.data(), chunk.size());
     }
   }
 
@@ -127,10 +136,10 @@ class Device {
   }
 
   Board& board_;
+  DeviceMemory memory_;
   std::string vectors_;
   double timeout_;
-  std::uint64_t sizes_[std::size(kPointers)] = {};
-  std::uint64_t cycles_ = 0;
+  std::uint64_t cycles_ = 0, runs_ = 0;
 };
 
 }  // namespace demo_host

@@ -17,11 +17,18 @@ constexpr std::size_t kPageKeys = 8;  // The most keys in a span
 constexpr std::size_t kRecordBytes = 16;  // Schedules are made of records
 constexpr std::size_t kTileRecords = 2;  // A tile's fields and its bitmap
 constexpr std::size_t kMaskQueries = 8;  // Queries in a line of a mask
+constexpr std::size_t kWideLines = 4;  // Lines that a token's wide values take in one column
+constexpr std::size_t kFractionBits = 14;  // Of a wide value
+constexpr std::size_t kProbabilityBits = 30;  // The fraction bits of a stored probability
 constexpr std::size_t kLargestMantissa = 127;  // Of a block
 constexpr std::size_t kLargestShift = 24;  // From a wide value to a mantissa
 constexpr std::size_t kAlignment = 128;  // Of a buffer's address and size
 constexpr std::size_t kPlaceBits = 40;  // A recorded result's place has its engine above these
 constexpr std::size_t kNameBytes = 16;  // In a recorded result's name
+// Of a block of weights.
+constexpr int kLeastExponent = -64, kLargestExponent = 24;
+// In seconds.
+constexpr double kUsualTimeout = 10;
 
 // The buffers, each with the register and the kernel argument that take its address.
 struct Pointer {
@@ -92,6 +99,6 @@ constexpr StoredFile kProgramFile{"program", "AFMEMIMG", 1 };
 constexpr StoredFile kWeightsFile{"weights", "AFMEMIMG", 1 };
 constexpr StoredFile kLaunchesFile{"launches", "AFLAUNCH", 1 };
 constexpr StoredFile kExpectedFile{"expected", "AFRESULT", 1 };
-constexpr StoredFile kDescriptionFile{"host", "AFHOSTDS", 1 };
+constexpr StoredFile kDescriptionFile{"host", "AFHOSTDS", 2 };
 
 }  // namespace demo_host

@@ -1,85 +1,228 @@
-// The look-ups that turn token ids or pixels into the rows that enter the accelerator.
+// Checks named tensors against the inputs that a model describes, and cuts them into sequences.
 #pragma once
 
+#include <cctype>
+#include <cmath>
+
 #include "description.hpp"
-#include "matrix.hpp"
+#include "sequence.hpp"
 
 namespace demo_host {
 
-using Ids = std::vector<std::int64_t>;
-
-// A row for each token, with no padding. The last two are empty unless the model takes them.
-struct Sequence {
-  Matrix hidden, patches, rotations;
-};
+// What numpy calls an array with no name. It stands for the model's first input.
+constexpr char kNameless[] = "arr_0";
 
 inline void require_input(const Description& model, const std::string& given) {
-  const std::string wanted = model.texts("input").at(0);
+  const std::string wanted = model.text("inputs");
   if (given != wanted) throw InputError("This model takes " + wanted + ", not " + given);
 }
 
-inline std::vector<float> look_up(const Description& model, const std::string& table,
-                                  std::int64_t entry, std::size_t width) {
-  const std::int64_t entries = model.count<float>(table) / width;
-  if (entry >= 0 && entry < entries) return model.slice<float>(table, entry * width, width);
-  throw InputError("The model has " + std::to_string(entries) + " " + table + ", and none is " +
-                   "numbered " + std::to_string(entry) + "; correct or shorten the input");
+// `axis` is "tokens" or "keys".
+inline void check_length(const Description& model, const std::string& subject, std::size_t length,
+                         const std::string& axis) {
+  if (length <= model.size(axis)) return;
+  throw InputError(subject + " has " + std::to_string(length) + " " + axis + ", and model." + axis +
+                   " is " + std::to_string(model.size(axis)) +
+                   "; shorten it, or raise that and use attnforge compile --for");
 }
 
-inline Sequence from_hidden_states(const Description& model, const Matrix& rows) {
-  require_input(model, "hidden_states");
-  if (rows.width == model.size("dim")) return {rows, {}, {}};
-  throw InputError("hidden_states has rows of " + std::to_string(rows.width) +
-                   " values, and the model takes " + std::to_string(model.size("dim")));
-}
+class InputReader {
+ public:
+  InputReader(const Description& model, Tensors given) : model_(model), given_(std::move(given)) {}
 
-// `types` may be empty, for zeros. `past` tokens came before these.
-inline Sequence from_ids(const Description& model, const Ids& ids, const Ids& types = {},
-                         std::size_t past = 0) {
-  require_input(model, "input_ids");
-  if (!types.empty() && types.size() != ids.size()) {
-    throw InputError("token_type_ids and input_ids differ in length");
-  }
-  const std::size_t dim = model.size("dim");
-  Sequence sequence;
-  std::int64_t counted = 0;
-  for (std::size_t token = 0; token < ids.size(); ++token) {
-    std::int64_t position = past + token;
-    if (model.has("paddingId")) {
-      const std::int64_t padding = model.size("paddingId");
-      position = padding + (ids[token] == padding ? 0 : ++counted);
+  std::vector<Sequence> read() {
+    const auto names = model_.texts("inputs");
+    if (given_.count(kNameless) && !given_.count(names.at(0))) {
+      given_[names[0]] = std::move(given_.extract(kNameless).mapped());
     }
-    Matrix row{dim, look_up(model, "words", ids[token], dim)};
-    const auto add = [&](const char* table, std::int64_t entry) {
-      if (!model.has(table)) return;
-      const auto values = look_up(model, table, entry, dim);
-      for (std::size_t index = 0; index < dim; ++index) row.values[index] += values[index];
-    };
-    add("tokenTypes", types.empty() ? 0 : types[token]);
-    add("positions", position);
-    sequence.hidden.append(row);
-    if (!model.has("rotations")) continue;
-    const std::size_t width = model.size("headDim");
-    sequence.rotations.append({width, look_up(model, "rotations", position, width)});
+    refuse_strangers(names);
+    std::vector<Input> inputs;
+    for (const std::string& name : names) {
+      if (given_.count(name)) {
+        inputs.push_back(fit(name));
+      } else if (!model_.has("input." + name + ".optional")) {
+        throw InputError("The input " + name + " is missing; give it as " + wanted_shape(name));
+      }
+    }
+
+    const std::size_t tokens = sizes_.emplace("tokens", model_.size("tokens")).first->second;
+    const bool has_keys = sizes_.count("keys") > 0;
+    batch_.assign(sizes_.at("batch"), {Keep(tokens, true), {}, 0, {}, {}, false});
+    for (Sequence& each : batch_) each.key_keep.assign(has_keys ? sizes_["keys"] : tokens, true);
+    for (const Input& input : inputs) {
+      if (input.kind == "mask") apply_mask(input);
+    }
+    for (const Input& input : inputs) {
+      if (input.kind == "layout") share_layout(input);
+      if (input.kind == "values" || input.kind == "ids") deal_rows(input);
+    }
+    for (Sequence& each : batch_) {
+      if (!has_keys) each.key_keep = each.keep;
+    }
+    return std::move(batch_);
   }
-  return sequence;
+
+ private:
+  struct Input {
+    std::string name, kind;
+    const Tensor& tensor;
+    // With the batch axis, whether or not the tensor has one.
+    Shape shape;
+    // Which of those axes counts positions, if any does, and whether they are a core's keys.
+    std::size_t length_axis = 0;
+    bool of_keys = false;
+
+    Keep Sequence::* keep() const { return of_keys ? &Sequence::key_keep : &Sequence::keep; }
+  };
+
+  // A tensor that was passed over could change the answer.
+  void refuse_strangers(const std::vector<std::string>& names) const {
+    for (const auto& entry : given_) {
+      const std::string& name = entry.first;
+      if (std::count(names.begin(), names.end(), name) > 0) continue;
+      throw InputError("This model takes " + join(names) + ", not " + name +
+                       "; rename or remove it");
+    }
+  }
+
+  std::string wanted_shape(const std::string& name) const {
+    auto axes = model_.texts("input." + name + ".axes");
+    if (model_.text("input." + name + ".kind") != "layout") axes.insert(axes.begin(), "batch");
+    for (std::string& axis : axes) {
+      if (sizes_.count(axis)) axis = std::to_string(sizes_.at(axis));
+    }
+    return "[" + join(axes) + "]";
+  }
+
+  // An axis is a number, or a name whose size the first input that has it sets for the rest.
+  Input fit(const std::string& name) {
+    const Tensor& tensor = given_.at(name);
+    Input input{name, model_.text("input." + name + ".kind"), tensor, tensor.shape};
+    const std::string found = name + " has shape " + show(tensor.shape);
+    if (tensor.values.size() != element_count(tensor.shape)) {
+      throw InputError(found + " but " + std::to_string(tensor.values.size()) + " values");
+    }
+    if (tensor.values.empty()) throw InputError(found + "; give it at least one token");
+    if (input.kind == "layout") return input;
+
+    auto axes = model_.texts("input." + name + ".axes");
+    if (input.shape.size() == axes.size()) input.shape.insert(input.shape.begin(), 1);
+    axes.insert(axes.begin(), "batch");
+    const InputError misfit(found + "; give it as " + wanted_shape(name));
+    if (input.shape.size() != axes.size()) throw misfit;
+    for (std::size_t at = 0; at < axes.size(); ++at) {
+      const std::string& axis = axes[at];
+      const std::size_t size = input.shape[at];
+      const bool is_fixed = std::isdigit(axis[0]);
+      if (size != (is_fixed ? std::stoul(axis) : sizes_.emplace(axis, size).first->second)) {
+        throw misfit;
+      }
+      if (is_fixed || axis == "batch") continue;
+      input.length_axis = at;
+      input.of_keys = axis == "keys";
+    }
+    if (input.length_axis > 0) {
+      check_length(model_, "A sequence", input.shape[input.length_axis], axes[input.length_axis]);
+    }
+    return input;
+  }
+
+  static InputError bad_value(const Input& input, std::size_t index, const std::string& way_out) {
+    std::ostringstream text;
+    text << input.name << show(coordinates(index, input.tensor.shape)) << " is "
+         << input.tensor.values[index] << "; " << way_out;
+    return InputError(text.str());
+  }
+
+  static void require_bits(const Input& input, const std::string& way_out) {
+    const auto& values = input.tensor.values;
+    for (std::size_t at = 0; at < values.size(); ++at) {
+      if (values[at] != 0 && values[at] != 1) throw bad_value(input, at, way_out);
+    }
+  }
+
+  void apply_mask(const Input& mask) {
+    const std::string sense = "use 1 to keep a token and 0 to mask it, and give " + mask.name +
+                              " == 0 in place of a mask that is added to the scores";
+    require_bits(mask, sense);
+    const auto& bits = mask.tensor.values;
+    if (std::count(bits.begin(), bits.end(), 1) == 0) {
+      throw InputError(mask.name + " is all 0, which hides every token; " + sense);
+    }
+    auto next = bits.begin();
+    for (Sequence& sequence : batch_) {
+      (sequence.*mask.keep()).assign(next, next + mask.shape[1]);
+      next += mask.shape[1];
+    }
+  }
+
+  // It may cover the input, or the longest one that the model takes.
+  void share_layout(const Input& layout) {
+    const std::size_t block = model_.size("sparseBlock"), heads = model_.size("heads");
+    const Sequence& any = batch_[0];
+    const Shape own{divide_up(any.keep.size(), block), divide_up(any.key_keep.size(), block)};
+    const Shape most{divide_up(model_.size("tokens"), block),
+                     divide_up(model_.size("keys"), block)};
+    Shape shape = layout.shape;
+    if (shape.size() == 2) shape.insert(shape.begin(), 1);
+    const Shape grid = shape.size() == 3 ? Shape{shape[1], shape[2]} : Shape{};
+    if ((grid != own && grid != most) || (shape[0] != 1 && shape[0] != heads)) {
+      throw InputError(layout.name + " has shape " + show(layout.shape) + "; give it as " +
+                       show(own) + ", or " + show({heads, own[0], own[1]}) +
+                       " for one in each head");
+    }
+    require_bits(layout, "use 1 for a block that is seen and 0 for one that is hidden");
+    const auto shared = std::make_shared<Tensor>(Tensor{shape, layout.tensor.values});
+    for (Sequence& sequence : batch_) sequence.layout = shared;
+  }
+
+  // Any heads come before the positions in a tensor, and side by side in a row.
+  void deal_rows(const Input& input) {
+    const std::size_t axis = input.length_axis;
+    const std::size_t length = axis > 0 ? input.shape[axis] : 1;
+    const std::size_t run = element_count(input.shape, axis + 1);
+    const std::size_t heads = element_count(input.shape, 1) / (length * run);
+    const bool holds_ids = input.kind == "ids";
+    const std::size_t entries = holds_ids ? model_.size("input." + input.name + ".entries") : 0;
+    const std::string way_out =
+        (holds_ids ? "use whole numbers from 0 to " + std::to_string(entries - 1)
+                   : "use finite float32 values") +
+        (axis > 0 ? ", or mask that position" : "");
+
+    std::size_t at = 0;
+    for (Sequence& sequence : batch_) {
+      Matrix& rows = sequence.inputs[input.name] = Matrix::zeros(length, heads * run);
+      for (std::size_t piece = 0; piece < heads * length; ++piece, at += run) {
+        const std::size_t head = piece / length, position = piece % length;
+        const float* values = &input.tensor.values[at];
+        std::copy_n(values, run, rows.row(position) + head * run);
+        for (std::size_t i = 0; (sequence.*input.keep())[position] && i < run; ++i) {
+          const float value = values[i];
+          const bool is_id = value == std::floor(value) && value >= 0 && value < entries;
+          if (!(holds_ids ? is_id : std::isfinite(value))) throw bad_value(input, at + i, way_out);
+        }
+      }
+    }
+  }
+
+  const Description& model_;
+  Tensors given_;
+  std::map<std::string, std::size_t> sizes_;
+  std::vector<Sequence> batch_;
+};
+
+// The tensors have the names and shapes of `attnforge run --input`.
+inline std::vector<Sequence> from_tensors(const Description& model, Tensors tensors) {
+  return InputReader(model, std::move(tensors)).read();
 }
 
-// `pixels` has the shape [channels, height, width].
-inline Sequence from_pixels(const Description& model, const std::vector<float>& pixels,
-                            const std::vector<std::int64_t>& shape) {
-  require_input(model, "pixel_values");
-  const auto wanted = model.integers("imageShape");
-  if (shape != wanted) {
-    throw InputError("The model takes images of [" + std::to_string(wanted.at(0)) + ", " +
-                     std::to_string(wanted.at(1)) + ", " + std::to_string(wanted.at(2)) + "]");
-  }
-  Sequence sequence{{model.size("dim"), model.reals("imageRows")}, {}, {}};
-  for (const std::int64_t pixel : model.integers("patchPixels")) {
-    sequence.patches.values.push_back(pixel < 0 ? 0 : pixels.at(pixel));
-  }
-  sequence.patches.width = sequence.patches.values.size() / sequence.hidden.rows();
-  return sequence;
+// `types` may be empty, for zeros.
+inline Sequence from_ids(const Description& model, const Ids& ids, const Ids& types = {}) {
+  require_input(model, "input_ids");
+  const auto row = [](const Ids& of) { return Tensor{{of.size()}, {of.begin(), of.end()}}; };
+  Tensors tensors{{"input_ids", row(ids)}};
+  if (!types.empty()) tensors["token_type_ids"] = row(types);
+  return from_tensors(model, tensors)[0];
 }
 
 }  // namespace demo_host

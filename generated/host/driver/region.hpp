@@ -5,114 +5,163 @@
 
 #include "description.hpp"
 #include "device.hpp"
-#include "matrix.hpp"
-#include "schedule.hpp"
+#include "tensor.hpp"
 
 namespace demo_host {
 
-class Region {
- public:
-  Region(const Description& model, const std::string& name)
-      : address_(model.size(name + ".address")),
-        stride_(model.size(name + ".stride")),
-        fraction_bits_(static_cast<int>(model.size(name + ".fractionBits"))),
-        as_blocks_(model.has(name + ".blocks")),
-        centred_(model.has(name + ".centred")),
-        indexes_(model.integers(name + ".indexes")),
-        columns_(indexes_.size() / (kEngines * kRows)) {}
+// Ties go upwards, as everywhere in the accelerator.
+inline double round_shift(double value, int shift) {
+  return std::floor(std::ldexp(value, -shift) + 0.5);
+}
 
-  void write(Device& device, const Matrix& matrix) const {
-    for (std::size_t engine = 0; engine < kEngines; ++engine) {
-      for (std::size_t column = 0; column < columns_; ++column) {
-        std::vector<std::int32_t> wide;
-        for (std::size_t row = 0; row < matrix.rows(); ++row) {
-          for (std::size_t lane = 0; lane < kRows; ++lane) {
-            const std::int64_t index = index_of(engine, column, lane);
-            wide.push_back(index < 0 ? 0 : to_wide(matrix.row(row)[index]));
-          }
-        }
-        const std::uint64_t offset = (address_ + column * stride_) * kRows;
-        if (as_blocks_) {
-          const auto squares = to_squares(wide);
-          device.write_work(engine, offset, squares.data(), squares.size());
-        } else {
-          device.write_work(engine, offset, wide.data(), wide.size() * sizeof(wide[0]));
-        }
-      }
-    }
+// Wide values, as the accelerator gives them.
+struct WideMatrix {
+  std::size_t width = 0;
+  std::vector<std::int32_t> values;
+
+  const std::int32_t* row(std::size_t index) const { return values.data() + index * width; }
+};
+
+struct Region {
+  // Of the input or output.
+  std::string name;
+  // In lines: of its first column, and from one column to the next.
+  std::uint64_t address, stride;
+  // A value of 1 is 2 to this power as a wide value. It may be negative.
+  int fraction_bits;
+  // [engines, columns, lanes]: the tensor's own column, or -1 for padding.
+  Ids indexes;
+
+  static Region described(const Description& model, const std::string& entry,
+                          const std::string& name) {
+    return {name, std::uint64_t(model.integer(entry + ".address")),
+            std::uint64_t(model.integer(entry + ".stride")),
+            static_cast<int>(model.integer(entry + ".fractionBits")),
+            model.integers(entry + ".indexes")};
   }
 
-  Matrix read(Device& device, std::size_t first, std::size_t count) const {
-    const std::size_t stored = *std::max_element(indexes_.begin(), indexes_.end()) + 1;
-    const std::uint64_t token_bytes = kRows * sizeof(std::int32_t);
-    const Pieces pieces{address_ * kRows + first * token_bytes, count * token_bytes,
-                        stride_ * kRows, columns_};
-    std::vector<double> wide(count * stored);
-    for (std::size_t engine = 0; engine < kEngines; ++engine) {
-      const auto values = device.read_work(engine, pieces);
-      for (std::size_t at = 0; at < values.size(); ++at) {
-        const std::int64_t index = index_of(engine, at / (count * kRows), at % kRows);
-        if (index >= 0) wide[at / kRows % count * stored + index] = values[at];
+  std::size_t columns() const { return indexes.size() / (kEngines * kRows); }
+
+  void write_wide(Device& device, const Matrix& rows) const {
+    write_columns(device, [&](const std::int64_t* lanes, std::size_t) {
+      return to_wide(rows, lanes, kRows);
+    });
+  }
+
+  // Each `sharing` columns have one exponent for a row, as the heads of V do.
+  void write_blocks(Device& device, const Matrix& rows, std::size_t sharing) const {
+    write_columns(device, [&](const std::int64_t* lanes, std::size_t column) {
+      const std::size_t own = column % sharing * kRows, width = sharing * kRows;
+      const std::vector<std::int32_t> wide = to_wide(rows, lanes - own, width);
+      std::vector<std::int8_t> squares = squares_for(rows);
+      for (std::size_t slot = 0; slot < rows.rows(); ++slot) {
+        const std::int32_t* block = &wide[slot * width];
+        const int shift = least_shift(block, width, 0, kLargestShift);
+        store_block(squares, slot, block + own, shift, shift - int{kFractionBits});
       }
-    }
-    // A centred head leaves each row's mean in one more column.
-    Matrix matrix{stored - centred_, {}};
-    for (const double* row = wide.data(); row < wide.data() + wide.size(); row += stored) {
-      const double mean = centred_ ? row[matrix.width] : 0;
-      for (std::size_t index = 0; index < matrix.width; ++index) {
-        matrix.values.push_back(static_cast<float>(std::ldexp(row[index] + mean, -fraction_bits_)));
+      return squares;
+    });
+  }
+
+  // As weights for a sum over the rows: each block runs down kRows rows of one lane.
+  void write_transposed(Device& device, const Matrix& rows) const {
+    write_columns(device, [&](const std::int64_t* lanes, std::size_t) {
+      std::vector<std::int8_t> squares = squares_for(rows);
+      for (std::size_t first = 0; first < rows.rows(); first += kRows) {
+        for (std::size_t lane = 0; lane < kRows; ++lane) {
+          float block[kRows] = {};
+          for (std::size_t i = 0; lanes[lane] >= 0 && i < kRows && first + i < rows.rows(); ++i) {
+            block[i] = rows.row(first + i)[lanes[lane]];
+          }
+          const int exponent = least_shift(block, kRows, kLeastExponent, kLargestExponent);
+          store_block(squares, first + lane, block, exponent, exponent);
+        }
+      }
+      return squares;
+    });
+  }
+
+  WideMatrix read(Device& device, std::size_t first, std::size_t count) const {
+    const std::size_t width = *std::max_element(indexes.begin(), indexes.end()) + 1;
+    WideMatrix matrix{width, std::vector<std::int32_t>(count * width)};
+    for (std::size_t engine = 0; count > 0 && engine < kEngines; ++engine) {
+      const std::int64_t* lanes = &indexes[engine * columns() * kRows];
+      if (*std::max_element(lanes, lanes + columns() * kRows) < 0) continue;
+      const std::uint64_t row_bytes = kWideLines * kRows;
+      const auto values = device.read_work(engine, {address * kRows + first * row_bytes,
+                                                    count * row_bytes, stride * kRows, columns()});
+      for (std::size_t at = 0; at < values.size(); ++at) {
+        const std::int64_t index = lanes[at / (count * kRows) * kRows + at % kRows];
+        if (index >= 0) matrix.values[at / kRows % count * width + index] = values[at];
       }
     }
     return matrix;
   }
 
  private:
-  // Ties go upwards, as everywhere in the accelerator.
-  static double round_shift(double value, int shift) {
-    return std::floor(std::ldexp(value, -shift) + 0.5);
+  // `encode` takes a column's indexes and its number, and gives a vector of its contents.
+  template <typename Encode>
+  void write_columns(Device& device, Encode encode) const {
+    for (std::size_t engine = 0; engine < kEngines; ++engine) {
+      for (std::size_t column = 0; column < columns(); ++column) {
+        const auto contents = encode(&indexes[(engine * columns() + column) * kRows], column);
+        device.write_work(engine, (address + column * stride) * kRows, contents.data(),
+                          contents.size() * sizeof(contents[0]));
+      }
+    }
   }
 
-  // The tensor's own column, or -1 for padding.
-  std::int64_t index_of(std::size_t engine, std::size_t column, std::size_t lane) const {
-    return indexes_[(engine * columns_ + column) * kRows + lane];
+  std::vector<std::int32_t> to_wide(const Matrix& rows, const std::int64_t* lanes,
+                                    std::size_t count) const {
+    std::vector<std::int32_t> wide;
+    wide.reserve(rows.rows() * count);
+    for (std::size_t row = 0; row < rows.rows(); ++row) {
+      for (std::size_t lane = 0; lane < count; ++lane) {
+        wide.push_back(lanes[lane] < 0 ? 0 : to_wide(rows.row(row)[lanes[lane]]));
+      }
+    }
+    return wide;
   }
 
   std::int32_t to_wide(float value) const {
-    const double wide = round_shift(value, -fraction_bits_);
+    const double wide = round_shift(value, -fraction_bits);
     if (wide >= INT32_MIN && wide <= INT32_MAX) return static_cast<std::int32_t>(wide);
-    throw InputError("The input " + std::to_string(value) + " is outside the wide range, +-" +
-                     std::to_string(1 << (31 - fraction_bits_)) + "; scale or repair it");
+    std::ostringstream text;
+    text << name << ": " << value << " is outside the wide range, +-"
+         << std::ldexp(1, 31 - fraction_bits)
+         << "; scale it, or lower numerics.fractionBits and generate again";
+    throw InputError(text.str());
   }
 
-  // A square is a line of exponents, then a line of mantissas for each of kRows tokens.
-  std::vector<std::int8_t> to_squares(const std::vector<std::int32_t>& wide) const {
-    const std::size_t tokens = wide.size() / kRows, square_bytes = (kRows + 1) * kRows;
+  // The least shift that rounds every one of the values into a mantissa.
+  template <typename T>
+  static int least_shift(const T* values, std::size_t count, int least, int most) {
+    double peak = 0;
+    for (std::size_t at = 0; at < count; ++at) peak = std::max(peak, std::fabs(double(values[at])));
+    if (peak == 0) return least;
+    int shift = std::clamp(std::ilogb(peak / kLargestMantissa), least, most);
+    while (shift < most && round_shift(peak, shift) > kLargestMantissa) ++shift;
+    return shift;
+  }
+
+  // A square is a line of exponents, then a line of mantissas for each of kRows blocks.
+  static constexpr std::size_t kSquareBytes = (kRows + 1) * kRows;
+
+  static std::vector<std::int8_t> squares_for(const Matrix& rows) {
+    return std::vector<std::int8_t>(divide_up(rows.rows(), kRows) * kSquareBytes);
+  }
+
+  template <typename T>
+  static void store_block(std::vector<std::int8_t>& squares, std::size_t slot, const T* values,
+                          int shift, int exponent) {
+    std::int8_t* square = &squares[slot / kRows * kSquareBytes];
+    square[slot % kRows] = static_cast<std::int8_t>(exponent);
     const double limit = kLargestMantissa;
-    std::vector<std::int8_t> bytes(divide_up(tokens, kRows) * square_bytes);
-    for (std::size_t token = 0; token < tokens; ++token) {
-      const std::int32_t* block = &wide[token * kRows];
-      double peak = 0;
-      for (std::size_t lane = 0; lane < kRows; ++lane) {
-        peak = std::max(peak, std::fabs(block[lane]));
-      }
-      int shift = 0;
-      while (shift < int{kLargestShift} && round_shift(peak, shift) > limit) ++shift;
-
-      std::int8_t* square = &bytes[token / kRows * square_bytes];
-      square[token % kRows] = static_cast<std::int8_t>(shift - fraction_bits_);
-      for (std::size_t lane = 0; lane < kRows; ++lane) {
-        square[(1 + token % kRows) * kRows + lane] =
-            static_cast<std::int8_t>(std::clamp(round_shift(block[lane], shift), -limit, limit));
-      }
+    for (std::size_t lane = 0; lane < kRows; ++lane) {
+      square[(1 + slot % kRows) * kRows + lane] =
+          static_cast<std::int8_t>(std::clamp(round_shift(values[lane], shift), -limit, limit));
     }
-    return bytes;
   }
-
-  std::uint64_t address_, stride_;
-  int fraction_bits_;
-  bool as_blocks_, centred_;
-  std::vector<std::int64_t> indexes_;
-  std::size_t columns_;
 };
 
 }  // namespace demo_host

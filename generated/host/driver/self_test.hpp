@@ -1,4 +1,5 @@
-// Repeats the recorded launches, and compares every value with the golden one.
+// Repeats the recorded launches, and compares every value with the golden one. It judges bits
+// alone, so launches that overflow pass if they were recorded so.
 #pragma once
 
 #include "device.hpp"

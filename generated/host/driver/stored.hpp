@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "board.hpp"
+#include "errors.hpp"
 #include "hardware.hpp"
 
 namespace demo_host {

@@ -5,25 +5,27 @@
 #include <cmath>
 
 #include "description.hpp"
-#include "matrix.hpp"
+#include "sequence.hpp"
 
 namespace demo_host {
 
-inline double pool(const std::string& mode, const Matrix& hidden, std::size_t channel) {
-  const std::size_t tokens = hidden.rows();
-  if (mode == "cls") return hidden.row(0)[channel];
-  if (mode == "lasttoken") return hidden.row(tokens - 1)[channel];
-  double largest = -HUGE_VAL, sum = 0, weighted = 0;
-  for (std::size_t token = 0; token < tokens; ++token) {
-    const double value = hidden.row(token)[channel];
+// Of the rows at `positions`, of which there is at least one. Weights count from `start`.
+inline double pool(const std::string& mode, const Matrix& hidden, const Positions& positions,
+                   std::int64_t start, std::size_t channel) {
+  if (mode == "cls") return hidden.row(positions.front())[channel];
+  if (mode == "lasttoken") return hidden.row(positions.back())[channel];
+  double largest = -HUGE_VAL, sum = 0, weighted = 0, weights = 0;
+  for (const std::int64_t position : positions) {
+    const double value = hidden.row(position)[channel];
     largest = std::max(largest, value);
     sum += value;
-    weighted += value * (token + 1);
+    weighted += value * (position - start + 1);
+    weights += position - start + 1;
   }
   if (mode == "max") return largest;
-  if (mode == "mean") return sum / tokens;
-  if (mode == "mean_sqrt_len_tokens") return sum / std::sqrt(tokens);
-  if (mode == "weightedmean") return weighted / (tokens * (tokens + 1.0) / 2);
+  if (mode == "mean") return sum / positions.size();
+  if (mode == "mean_sqrt_len_tokens") return sum / std::sqrt(positions.size());
+  if (mode == "weightedmean") return weighted / weights;
   throw InputError("This host has no pooling " + mode + "; generate it again");
 }
 
@@ -52,19 +54,29 @@ inline std::vector<float> dense(const Description& model, const std::string& lay
   return outputs;
 }
 
-// Empty if the model has no summary of that name.
-inline Matrix summarise(const Description& model, const std::string& name, const Matrix& hidden) {
-  if (!model.has(name + ".poolings")) return {};
+// `entry` describes an output. It is zeros if there are no positions to pool.
+inline Matrix summarise(const Description& model, const std::string& entry, const Matrix& hidden,
+                        const Sequence& sequence) {
+  const bool skips = sequence.prompted && model.has(entry + ".promptTokens");
+  const Positions kept = kept_positions(sequence.keep);
+  const std::size_t skipped =
+      skips ? std::min(kept.size(), model.size(entry + ".promptTokens")) : 0;
+  const Positions positions(kept.begin() + skipped, kept.end());
+  if (positions.empty()) return Matrix::zeros(1, model.size(entry + ".width"));
   std::vector<float> vector;
-  for (const std::string& mode : model.texts(name + ".poolings")) {
+  for (const std::string& mode : model.texts(entry + ".poolings")) {
     for (std::size_t channel = 0; channel < hidden.width; ++channel) {
-      vector.push_back(static_cast<float>(pool(mode, hidden, channel)));
+      vector.push_back(static_cast<float>(pool(mode, hidden, positions, kept[0], channel)));
     }
   }
   std::size_t index = 0;
-  for (const std::string& step : model.texts(name + ".steps")) {
-    const std::string layer = name + "." + std::to_string(index++);
-    vector = step == "normalise" ? normalise(vector) : dense(model, layer, step, vector);
+  for (const std::string& step : model.texts(entry + ".steps")) {
+    const std::string layer = entry + "." + std::to_string(index++);
+    if (step == "truncate") {
+      vector.resize(std::min(vector.size(), model.size(layer + ".width")));
+    } else {
+      vector = step == "normalise" ? normalise(vector) : dense(model, layer, step, vector);
+    }
   }
   return {vector.size(), vector};
 }

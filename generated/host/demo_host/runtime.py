@@ -1,0 +1,117 @@
+"""Calls the C++ driver, through the functions of runtime_library.cpp."""
+
+from __future__ import annotations
+
+import ctypes
+import threading
+import weakref
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .build import load_library
+from .errors import HardwareError, InputError, PlatformError, RangeError
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+    Floats = NDArray[np.float32]
+    Tensors = dict[str, Floats]
+
+
+class _NamedTensor(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("shape", ctypes.POINTER(ctypes.c_uint64)),
+        ("values", ctypes.POINTER(ctypes.c_float)),
+        ("axes", ctypes.c_uint64),
+        ("part", ctypes.c_uint64),
+    )
+
+
+class _Reply(ctypes.Structure):
+    _fields_ = (
+        ("text", ctypes.c_void_p),
+        ("tensors", ctypes.POINTER(_NamedTensor)),
+        ("length", ctypes.c_uint64),
+        ("count", ctypes.c_uint64),
+        ("number", ctypes.c_uint64),
+    )
+
+
+@dataclass
+class Reply:
+    text: bytes
+    parts: list[Tensors]
+    number: int
+
+
+class _Thread(threading.local):
+    # What a Board raised, on its way past the C++ that called it.
+    board_failure: BaseException | None = None
+
+
+thread = _Thread()
+_library = lru_cache(maxsize=None)(load_library)
+
+# By the library's Outcome.
+_ERRORS = {1: HardwareError, 2: InputError, 3: PlatformError, 4: RangeError}
+_BOARD_FAILED = 5
+
+
+def call(function: str, *arguments: object) -> Reply:
+    reply = _Reply()
+    wrapped = (ctypes.c_int64(each) if isinstance(each, int) else each for each in arguments)
+    outcome = getattr(_library(), f"host_{function}")(ctypes.byref(reply), *wrapped)
+    if outcome == _BOARD_FAILED:
+        failure, thread.board_failure = thread.board_failure, None
+        # Only a signal's exception can come before the callback is ready to catch it.
+        raise failure or KeyboardInterrupt
+    text = ctypes.string_at(reply.text, reply.length)
+    if outcome in _ERRORS:
+        raise _ERRORS[outcome](text.decode(errors="replace"))
+
+    parts: list[Tensors] = []
+    for tensor in reply.tensors[: reply.count]:
+        if tensor.part == len(parts):
+            parts.append({})
+        array = np.empty(tensor.shape[: tensor.axes], np.float32)
+        ctypes.memmove(array.ctypes.data, tensor.values, array.nbytes)
+        parts[-1][tensor.name.decode()] = array
+    return Reply(text, parts, reply.number)
+
+
+class Handle:
+    """An object of the driver, which `function` makes. It keeps alive what it was made from."""
+
+    def __init__(self, function: str, *arguments: object) -> None:
+        self._as_parameter_ = ctypes.c_void_p(call(function, *arguments).number)
+        self._sources = arguments
+        weakref.finalize(self, _library().host_free, self._as_parameter_).atexit = False
+
+
+def _as_floats(name: str, given: ArrayLike) -> Floats:
+    try:
+        array = np.asarray(given)
+    except ValueError as error:
+        raise InputError(f"{name} has rows of several lengths; pad them, and mask") from error
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} holds {array.dtype}; give it as numbers")
+    return np.asarray(array, np.float32, order="C")
+
+
+def tensor_arguments(parts: Sequence[Mapping[str, ArrayLike]]) -> tuple[object, int]:
+    """An array of NamedTensor, which keeps the values alive, and its length."""
+    tensors = []
+    for part, named in enumerate(parts):
+        for name, given in named.items():
+            array = _as_floats(name, given)
+            shape = (ctypes.c_uint64 * array.ndim)(*array.shape)
+            values = array.ctypes.data_as(ctypes.POINTER(ctypes.c_float))
+            tensors.append((_NamedTensor(name.encode(), shape, values, array.ndim, part), array))
+    packed = (_NamedTensor * len(tensors))(*(tensor for tensor, _ in tensors))
+    vars(packed)["sources"] = tensors
+    return packed, len(tensors)

@@ -1,0 +1,57 @@
+// Takes sequences through the accelerator: looks them up, plans, uploads, runs and reads out.
+#pragma once
+
+#include "embed.hpp"
+#include "readouts.hpp"
+#include "uploads.hpp"
+
+namespace demo_host {
+
+class Launcher {
+ public:
+  Launcher(Device& device, const Description& model)
+      : device_(device), model_(model), uploads_(device, model), readouts_(device, model) {}
+
+  const Device& device() const { return device_; }
+
+  // Gives only what the accelerator computes. A sequence with a past must be alone.
+  std::vector<Result> run(const std::vector<Sequence>& batch, Logits logits) {
+    std::vector<Result> results(batch.size());
+    for (std::size_t index = 0; index < batch.size(); ++index) {
+      if (count_kept(batch[index].keep) == 0)
+        results[index] = readouts_.zeros(batch[index], logits);
+    }
+    for (const Group& group : group_evenly(model_, batch)) {
+      std::vector<Sequence> members;
+      for (const std::size_t index : group) members.push_back(embed(model_, batch[index]));
+      auto index = group.begin();
+      for (Result& result : launch(members, logits)) results[*index++] = std::move(result);
+    }
+    return results;
+  }
+
+ private:
+  std::vector<Result> launch(const std::vector<Sequence>& sequences, Logits logits) {
+    const Plan plan(model_, sequences, logits);
+    std::vector<CoreScales> scales;
+    for (const Member& member : plan.members) scales.emplace_back(model_, member);
+    const Bytes schedule = encode(plan.tiles);
+    uploads_.write(plan, scales);
+    if (device_.run(plan.tiles.size(), schedule)) {
+      throw RangeError("A value overflowed in the accelerator, so the results would be wrong. " +
+                       std::string(kRangeRemedy));
+    }
+    return readouts_.read(plan, scales, logits);
+  }
+
+  static constexpr char kRangeRemedy[] =
+      "Give this input to attnforge run: it names the tensor, and the numerics.fractionBits to "
+      "generate with or the input to scale";
+
+  Device& device_;
+  const Description& model_;
+  Uploads uploads_;
+  Readouts readouts_;
+};
+
+}  // namespace demo_host

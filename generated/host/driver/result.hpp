@@ -1,0 +1,109 @@
+// What a model makes of one sequence, and the named tensors that `attnforge run` makes of that.
+#pragma once
+
+#include "description.hpp"
+#include "tensor.hpp"
+
+namespace demo_host {
+
+struct Prediction {
+  // Its place among the model's labels.
+  std::size_t label;
+  // A probability; or, of a regression, the logit itself.
+  double score;
+};
+
+// What a model does not give is empty, and the rows of masked tokens are zeros.
+struct Result {
+  // A sequence classifier's logits are one row.
+  Matrix hidden, logits, embedding;
+  // By name: attentions, grad_q, grad_k and grad_v.
+  std::map<std::string, Matrix> others;
+  // One for the sequence, or one for each unmasked token.
+  std::vector<Prediction> predictions;
+  // From generate(): the prompt, and then the new tokens.
+  Ids ids;
+
+  Matrix& operator[](const std::string& name) {
+    const auto member = member_named(name);
+    return member ? this->*member : others[name];
+  }
+
+  const Matrix& operator[](const std::string& name) const {
+    const auto member = member_named(name);
+    return member ? this->*member : others.at(name);
+  }
+
+ private:
+  static Matrix Result::* member_named(const std::string& name) {
+    if (name == "output" || name == "last_hidden_state") return &Result::hidden;
+    if (name == "logits") return &Result::logits;
+    return name == "sentence_embedding" ? &Result::embedding : nullptr;
+  }
+};
+
+// They have no batch axis.
+inline Tensors to_tensors(const Description& model, const Result& result) {
+  Tensors tensors;
+  for (const std::string& name : model.texts("outputs")) {
+    const std::string entry = "output." + name;
+    const Matrix& matrix = result[name];
+    if (matrix.width == 0) continue;
+    Tensor& tensor = tensors[name] = {{matrix.rows(), matrix.width}, matrix.values};
+    if (model.has(entry + ".poolings")) {
+      tensor.shape = {matrix.width};
+    } else if (model.has(entry + ".heads")) {
+      const std::size_t heads = model.size(entry + ".heads");
+      tensor.shape = {matrix.rows(), heads, matrix.width / heads};
+      tensor = swap_axes(tensor, 0);
+    } else if (model.has(entry + ".leadingAxes")) {
+      const Ids leading = model.integers(entry + ".leadingAxes");
+      tensor.shape.assign(leading.begin(), leading.end());
+      const std::size_t rows = matrix.rows() / element_count(tensor.shape);
+      tensor.shape.insert(tensor.shape.end(), {rows, matrix.width});
+    }
+  }
+  const Ids& ids = result.ids;
+  if (!ids.empty()) tensors["sequences"] = {{ids.size()}, {ids.begin(), ids.end()}};
+  return tensors;
+}
+
+// Along a new first axis. A part that is shorter than another on any axis is filled out.
+inline Tensor stack(const std::vector<const Tensor*>& parts, float filling) {
+  Shape shape = parts.at(0)->shape;
+  for (const Tensor* part : parts) {
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      shape[axis] = std::max(shape[axis], part->shape.at(axis));
+    }
+  }
+  shape.insert(shape.begin(), parts.size());
+  Tensor whole{shape, std::vector<float>(element_count(shape), filling)};
+  for (std::size_t index = 0; index < parts.size(); ++index) {
+    const auto& [own_shape, values] = *parts[index];
+    for (std::size_t from = 0; from < values.size(); from += own_shape.back()) {
+      const Shape place = coordinates(from, own_shape);
+      std::size_t to = index;
+      for (std::size_t axis = 0; axis < place.size(); ++axis) {
+        to = to * shape[axis + 1] + place[axis];
+      }
+      std::copy_n(&values[from], own_shape.back(), &whole.values[to]);
+    }
+  }
+  return whole;
+}
+
+// Takes to_tensors() of each sequence, and gives the tensors of the batch.
+inline Tensors stack(const Description& model, const std::vector<Tensors>& batch) {
+  Tensors tensors;
+  for (const auto& first : batch.at(0)) {
+    const std::string& name = first.first;
+    std::vector<const Tensor*> parts;
+    for (const Tensors& each : batch) parts.push_back(&each.at(name));
+    const Ids stops = name == "sequences" ? model.integers("stopTokens") : Ids{};
+    Tensor& tensor = tensors[name] = stack(parts, stops.empty() ? 0 : stops[0]);
+    if (model.has("output." + name + ".batchSecond")) tensor = swap_axes(tensor, 0);
+  }
+  return tensors;
+}
+
+}  // namespace demo_host

@@ -1,0 +1,43 @@
+// Writes .safetensors.
+#pragma once
+
+#include <filesystem>
+#include <fstream>
+#include <random>
+#include <sstream>
+
+#include "driver/errors.hpp"
+#include "driver/tensor.hpp"
+
+namespace demo_host {
+
+// An earlier file of that name is replaced only by a whole one.
+inline void write_safetensors(const std::string& path, const Tensors& tensors) {
+  std::ostringstream entries;
+  std::uint64_t offset = 0;
+  for (const auto& [name, tensor] : tensors) {
+    entries << (entries.tellp() == 0 ? "{\"" : ",\"") << name << R"(":{"dtype":"F32","shape":)"
+            << show(tensor.shape) << R"(,"data_offsets":[)" << offset << ',';
+    offset += tensor.values.size() * sizeof(float);
+    entries << offset << "]}";
+  }
+  std::string header = entries.str() + '}';
+  header.append(-header.size() % sizeof(std::uint64_t), ' ');
+  const std::uint64_t length = header.size();
+
+  const std::string draft = path + "." + std::to_string(std::random_device()());
+  std::ofstream file(draft, std::ios::binary);
+  file.write(reinterpret_cast<const char*>(&length), sizeof(length)) << header;
+  for (const auto& [name, tensor] : tensors) {
+    file.write(reinterpret_cast<const char*>(tensor.values.data()),
+               tensor.values.size() * sizeof(float));
+  }
+  file.close();
+  std::error_code error;
+  if (file) std::filesystem::rename(draft, path, error);
+  if (file && !error) return;
+  std::filesystem::remove(draft, error);
+  throw InputError("Cannot write " + path + "; check the path and the disk");
+}
+
+}  // namespace demo_host
