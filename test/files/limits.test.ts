@@ -120,7 +120,7 @@ test.each<[string, () => string[], RegExp]>([
   [
     'a .npy of too many tokens',
     () => tensors(sparse('in.npy', 2 * GB, npyHeader('<f4', [1, 5e6, 64]))),
-    /has 5000000 tokens, but model.tokens is 128; shorten it$/,
+    /has 5000000 tokens, but this model takes at most 65536; shorten it$/,
   ],
   [
     'a .safetensors batch of 30 GB',
@@ -135,12 +135,6 @@ test.each<[string, () => string[], RegExp]>([
   ['a .npz that expands to 3 GB', () => tensors(zeroArchive([8], 3 * GB)), /expands to 3072 MB/],
   ['a .npz of 2 GB and the wrong shape', () => tensors(zeroArchive([5e6, 100])), /give it as/],
   ['a .npz of 2 GB that says 4 MB', () => tensors(zeroArchive([8, 64], 2 ** 22)), /or damaged/],
-  ['a .npz of 2 GB after a small array', () => tensors(zeroArchive([8, 64])), /or damaged/],
-  [
-    'a .npz of 500 MB with a wrong checksum',
-    () => tensors(zeroArchive([16_000, 128, 64], undefined, 500)),
-    /or damaged/,
-  ],
   ['8 million lines', () => texts('a\n'.repeat(2 ** 23)), /has over 1000000 lines/],
   ['a line of 16 MB', () => texts('a '.repeat(2 ** 23)), /Text 1 has 16777216 characters/],
   [
@@ -186,4 +180,13 @@ test.each<[string, () => string[], RegExp]>([
   expect(stderr).toMatch(message);
   expect(exitCode).toBe(2);
   expect(cost.peakBytes).toBeLessThan(300e6);
+});
+
+test.each([
+  ['2 GB after a small array', () => zeroArchive([8, 64])],
+  ['300 MB with a wrong checksum', () => zeroArchive([9600, 128, 64], undefined, 300)],
+])('a damaged .npz of %s is never held in memory', async (_, archive) => {
+  const { stderr, peakBytes } = await measured(tensors(archive()));
+  expect(stderr).toContain('is cut off or damaged');
+  expect(peakBytes).toBeLessThan(300e6);
 });

@@ -94,6 +94,13 @@ describe('an archive', () => {
     expect(await refusal(() => tensors.get('texts')?.read())).toContain('values of type <U1');
   });
 
+  test.each([0, 1, 9] as const)('gives a member of many pieces, at level %i', (level) => {
+    const data = Float32Array.from({ length: 300_000 }, (_, index) => Math.sin(index));
+    const npy = Buffer.concat([npyHeader('<f4', [data.length]), new Uint8Array(data.buffer)]);
+    const read = readAll(scratchFile('x.npz', zipSync({ 'x.npy': npy }, { level }))).x.data;
+    expect(Buffer.from(read.buffer).equals(Buffer.from(data.buffer))).toBe(true);
+  });
+
   test('is refused when one bit of a value has changed', async () => {
     const bytes = Buffer.from(zipSync({ 'x.npy': array }, { level: 0 }));
     bytes[bytes.indexOf('PK\x01\x02') - 1] ^= 1;

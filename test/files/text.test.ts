@@ -71,7 +71,11 @@ test.each([
   });
 });
 
-test('a stray byte in a value of a spec is refused', async () => {
-  const path = scratchFile('spec.yaml', bytes(`# \xf6\n${SPEC}`));
+test.each([
+  ['a value', SPEC],
+  ['a quoted value', 'model: { checkpoint: "# \xf6" }\n'],
+  ['the indentation', '\xa0\xa0model: {\n'],
+])('a stray byte in %s of a spec is refused', async (_, line) => {
+  const path = scratchFile('spec.yaml', bytes(`# \xf6\n${line}`));
   expect(await refusal(() => loadSpec(path))).toContain('at line 2, has a byte that is not UTF-8');
 });

@@ -1,7 +1,7 @@
 /** Reads and checks a spec. Sizes that are left out stay undefined: the design derives them. */
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { type Document, LineCounter, parseDocument, visit } from 'yaml';
+import { type Document, Lexer, LineCounter, parseDocument } from 'yaml';
 import type { ZodError } from 'zod';
 import { InputError } from '../../support/errors.js';
 import { expandHome } from '../../support/files/reading.js';
@@ -99,34 +99,32 @@ const tidy = (source: string): string =>
 const unreadable = (path: string, cause: string): InputError =>
   new InputError(`${path} is not valid YAML or JSON: ${cause.trimEnd()}`);
 
-/** They do no harm in a comment, but a value that has one may mean anything. */
-function refuseStrayBytes(document: Document, lineCounter: LineCounter, path: string): void {
-  visit(document, {
-    Scalar(_, { source, range }) {
-      if (!source?.includes(STRAY)) return;
-      const { line } = lineCounter.linePos(range?.[0] ?? 0);
+/** They do no harm in a comment, but a key or a value that has one may mean anything. */
+function refuseStrayBytes(source: string, path: string): void {
+  if (source.includes('\0'))
+    throw new InputError(`${path} is not text in UTF-8 or UTF-16; save it as UTF-8`);
+  if (!source.includes(STRAY)) return;
+  let line = 1;
+  for (const token of new Lexer().lex(source)) {
+    if (token.includes(STRAY) && !token.startsWith('#')) {
       throw new InputError(
-        `${path}: ${show(source)}, at line ${line}, has a byte that is not UTF-8; ` +
-          'save the file as UTF-8',
+        `${path}: ${show(token)}, at line ${line}, has a byte that is not UTF-8; save the file as UTF-8`,
       );
-    },
-  });
+    }
+    line += token.split('\n').length - 1;
+  }
 }
 
 /** JSON is YAML too, so one parser reads both. The document keeps its comments. */
 export function readSpecDocument(path: string): Document {
   const source = tidy(readLooseText(path, LIMITS.specBytes));
-  if (source.includes('\0'))
-    throw new InputError(`${path} is not text in UTF-8 or UTF-16; save it as UTF-8`);
+  refuseStrayBytes(source, path);
   const lineCounter = new LineCounter();
   // Only the first error is shown, and dressing up thousands of them would take seconds.
   const options = { merge: true, prettyErrors: false, lineCounter, logLevel: 'error' } as const;
   const document = parseDocument(source, options);
   const [error] = document.errors;
-  if (!error) {
-    refuseStrayBytes(document, lineCounter, path);
-    return document;
-  }
+  if (!error) return document;
   if (error.code === 'MULTIPLE_DOCS')
     throw unreadable(path, 'it holds several documents; keep one');
   const { line, col } = lineCounter.linePos(error.pos[0]);

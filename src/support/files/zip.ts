@@ -19,7 +19,7 @@ const [STORED, DEFLATED] = [0, 8];
 const PIECE_BYTES = { [STORED]: 2 ** 20, [DEFLATED]: 2 ** 13 } as Record<number, number>;
 
 /** A larger member is checked before it is given memory, so that damage costs none. */
-const CHECKED_FIRST_BYTES = 2 ** 26;
+const CHECKED_FIRST_BYTES = 2 ** 27;
 
 type Callback<Value> = (error: Error | null, value: Value) => void;
 
@@ -103,7 +103,7 @@ function memberSource(path: string, zip: ZipFile, entry: Entry): ByteSource {
       );
       try {
         if (method === STORED) pass(packed);
-        else inflate.push(packed);
+        else inflate.push(packed, at + packed.length === compressedSize);
       } catch {
         throw cutOff(subject);
       }
