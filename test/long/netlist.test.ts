@@ -51,10 +51,13 @@ it("Yosys's netlist of a block passes the bench of the RTL", async () => {
   expect(parseCells(project.read('stat.txt')).DSP48E1).toBeGreaterThan(16);
   expect(project.read('netlist.v')).not.toMatch(/^\s*always/m);
 
-  // Of the RTL, only the package stays: the bench takes its sizes from there.
-  const [constants, ...modules] = sources;
+  // Of the RTL, only the package and the types stay, for the bench.
+  const [constants, types, ...modules] = sources;
   for (const path of modules) fs.rmSync(join(cwd, path));
-  fs.writeFileSync(join(cwd, 'rtl/files.f'), `${constants}\nnetlist.v\n${await cellModels()}\n`);
+  fs.writeFileSync(
+    join(cwd, 'rtl/files.f'),
+    `${constants}\n${types}\nnetlist.v\n${await cellModels()}\n`,
+  );
   const output = await project.make('sim-verilator STALL=20', { env: { OPTIMISE: UNOPTIMISED } });
   expect(output).toMatch(/RESULT passed=1 compared=[1-9]\d+ mismatches=0/);
 });

@@ -2,28 +2,30 @@
 // which gives the largest sums, and then random ones. Weights load while the pass before runs.
 module array_tb #(
   parameter int Rows = 32,
-  parameter bit Pack = 1'b1
+  parameter int Cols = 2,
+  parameter bit Pack = 1'b1,
+  parameter int LoadLanes = 1,
+  parameter int Latency = Pack ? Rows + Cols / 2 + 2 : Rows + Cols + 1,
+  parameter int Passes = 125
 );
-  localparam int Cols    = 2;
   localparam int DotBits = 15 + $clog2(Rows);
-  localparam int Latency = Pack ? Rows + Cols / 2 + 2 : Rows + Cols + 1;
-  localparam int Tokens  = 5;
-  localparam int Passes  = 125;
+  localparam int Tokens  = Cols > 5 ? Cols / LoadLanes : 5;
 
   logic clk = 1'b0, swap = 1'b0;
-  logic [Rows*8-1:0] activations, weights, next[Cols], active[Cols];
+  logic [Rows*8-1:0] activations, next[Cols], active[Cols];
+  logic [LoadLanes*Rows*8-1:0] weights;
   logic [Cols-1:0] load = '0;
   logic [Cols*DotBits-1:0] dots, expected[Passes*Tokens];
   int dot, compared = 0;
 
-  attnforge_array #(.Rows(Rows), .Cols(Cols), .Pack(Pack)) dut (
+  attnforge_array #(.Rows(Rows), .Cols(Cols), .Pack(Pack), .LoadLanes(LoadLanes), .Latency(Latency)) dut (
     .clk_i(clk), .activations_i(activations), .swap_i(swap), .weights_i(weights), .load_i(load), .dots_o(dots)
   );
 
   function automatic logic [Rows*8-1:0] operands(input int pass, input int corner);
     logic [39:0] corners = {8'd127, -8'd127, 8'd1, -8'd1, 8'd0};
     for (int r = 0; r < Rows; r++) begin
-      operands[r*8+:8] = pass < 25 ? corners[corner%5*8+:8] : 8'($urandom % 255 - 127);
+      operands[r*8+:8] = pass < 25 && Cols == 2 ? corners[corner%5*8+:8] : 8'($urandom % 255 - 127);
     end
   endfunction
 
@@ -33,9 +35,9 @@ module array_tb #(
       if (swap) for (int c = 0; c < Cols; c++) active[c] = next[c];
       load = '0;
       for (int c = 0; c < Cols; c++) begin
-        if ((now + Tokens) % Tokens == c) begin
+        if ((now + Tokens) % Tokens == c / LoadLanes) begin
           next[c] = operands((now + Tokens) / Tokens, (now + Tokens) / Tokens / (c ? 5 : 1));
-          weights = next[c];
+          weights[c%LoadLanes*Rows*8+:Rows*8] = next[c];
           load[c] = 1'b1;
         end
       end

@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { describe, expect, it } from 'vitest';
 import { rtlSources } from '../../src/emit/rtl/sources.js';
@@ -42,27 +41,6 @@ describe('verilator --lint-only -Wall', () => {
     const cwd = await folderWith({ name: 'linted', model, hardware });
     const { all } = await execa({ cwd, all: true })`verilator --lint-only -Wall -f rtl/files.f`;
     expect(all).toBe('');
-  });
-});
-
-describe('the array', () => {
-  it.each([
-    [4, 0],
-    [4, 1],
-    [8, 1],
-    [16, 1],
-    [128, 0],
-    [128, 1],
-  ])('is exact with %i rows and Pack = %i', async (rows, pack) => {
-    const cwd = await folderWith({ model: ATTENTION, hardware: { pack: true } });
-    const bench = fileURLToPath(new URL('array_tb.sv', import.meta.url));
-    const sources = ['delay', 'pe', 'unpack_sums', 'array'].map(
-      (name) => `rtl/attnforge_${name}.sv`,
-    );
-    await execa({
-      cwd,
-    })`iverilog -g2012 -Parray_tb.Rows=${rows} -Parray_tb.Pack=${pack} ${sources} ${bench}`;
-    expect((await execa({ cwd })`vvp -n a.out`).stdout).toBe('compared 625');
   });
 });
 

@@ -21,11 +21,16 @@ const WRITER = {
   modules: ['axi_writer', 'line_packer', ...QUEUES],
   cut: 'u_lines',
 };
+const SHIFTER = { top: 'round_shift_proof', modules: ['round_shift', 'saturate', 'delay'] };
 
 export const PROOFS: readonly Proof[] = [
   { top: 'fifo_proof', modules: ['fifo'] },
   { top: 'fifo_proof', modules: ['fifo'], parameters: { Slack: 2 } },
   { top: 'skid_buffer_proof', modules: ['skid_buffer'] },
+  { ...SHIFTER, parameters: { Latency: 3 } },
+  { ...SHIFTER, parameters: { InBits: 32, OutBits: 18, ShiftBits: 5 } },
+  { ...SHIFTER, parameters: { InBits: 25, OutBits: 25, ShiftBits: 7 } },
+  { ...SHIFTER, parameters: { InBits: 34, OutBits: 8, ShiftBits: 4 } },
   READER,
   { ...READER, parameters: { LineBytes: 16 } },
   WRITER,
@@ -60,7 +65,7 @@ async function solve(rtl: Files, proof: Proof, options: string): Promise<string>
 
 /** Whether the assertions hold in every cycle of every run. */
 export const isProved = async (rtl: Files, proof: Proof): Promise<boolean> =>
-  (await solve(rtl, proof, '-tempinduct -maxsteps 3')).includes('Induction step proven: SUCCESS');
+  (await solve(rtl, proof, '-tempinduct -maxsteps 6')).includes('Induction step proven: SUCCESS');
 
 /** Whether a short run from reset breaks an assertion. */
 export const isRefuted = async (rtl: Files, proof: Proof): Promise<boolean> =>

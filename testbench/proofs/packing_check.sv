@@ -5,19 +5,19 @@ module packing_check;
   logic clk = 1'b0, swap = 1'b0;
   logic [1:0] load = '0;
   logic [7:0] activation, weight;
-  logic [37:0] sum;
+  logic [47:0] sum;
   logic signed [18:0] low_dot, high_dot;
   int compared = 0;
 
   attnforge_pe #(.Lanes(2), .SumBits(38), .BeginsChain(1'b1)) u_pe (
-    .clk_i(clk), .activation_i(activation), .activation_o(), .swap_i(swap), .swap_o(),
-    .weight_i(weight), .load_i(load), .load_o(), .sum_i('0), .sum_o(sum)
+    .clk_i(clk), .activation_i(activation), .swap_i(swap), .weight_i(weight), .load_i(load),
+    .sum_i('0), .sum_o(sum)
   );
   attnforge_unpack_sums #(.Chains(1), .DotBits(19)) u_unpack (
-    .clk_i(clk), .chains_i(sum), .dots_o({high_dot, low_dot})
+    .clk_i(clk), .chains_i(sum[37:0]), .dots_o({high_dot, low_dot})
   );
 
-  localparam int Most = 127, Latency = 4;
+  localparam int Most = 127, Latency = 3;
 
   initial begin
     for (int low = -Most; low <= Most; low++) begin

@@ -15,7 +15,7 @@ const DELAY = {
   walkerToDispatcher: 5,
   passToLoader: 5,
   loaderToPass: 4,
-  passToResults: 21,
+  passToResults: 20,
   dispatcherToVector: 4,
   lineToVector: 3,
   tokenToStore: 26,

@@ -9,7 +9,7 @@ import { programmableSources } from '../hls/programmable-sources.js';
 import { hlsSources } from '../hls/sources.js';
 import { hostSources } from '../hosts/host-sources.js';
 import { benchSources, memoryArguments } from '../rtl/bench.js';
-import { rtlSources, topModule } from '../rtl/sources.js';
+import { hasDsp48e2, rtlForms, topModule } from '../rtl/sources.js';
 import { vendorFiles, vendorGuide } from '../vendor/files.js';
 import { hardwareRecord } from './hardware-record.js';
 import { registerHeader, registerTable } from './registers.js';
@@ -30,6 +30,7 @@ export function projectFiles(design: Design, hasVectors: boolean): Files {
     top: topModule(design),
     hlsTop: hlsTopFunction(design),
     hasKernel,
+    hasDsp48e2: hasDsp48e2(design),
     hasVectors,
     model: describeShape(design.shape),
     memoryArguments: memoryArguments(design.memory).join(' '),
@@ -42,7 +43,7 @@ export function projectFiles(design: Design, hasVectors: boolean): Files {
     [`host/${design.name}_registers.h`, registerHeader(design)],
     ...hardwareRecord(design),
     ...hostSources(design),
-    ...rtlSources(design),
+    ...rtlForms(design),
     ...benchSources(design),
     ...vendorFiles(design),
     ...(hasKernel ? hlsSources(design) : programmableSources(design)),

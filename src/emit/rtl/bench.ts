@@ -2,13 +2,13 @@
 
 import { PLACE_BITS } from '../../runtime/driver/readouts.js';
 import { aligned, pascalCase } from '../../support/listing.js';
-import { type Files, render } from '../../support/templates.js';
+import { type Files, readAsset, render } from '../../support/templates.js';
 import type { Design } from '../../target/design/design.js';
 import type { MemorySystem } from '../../target/design/memory-system.js';
 import { allRegisters, CONTROL_ADDRESS_BITS } from '../../target/isa/registers.js';
 import { NAME_BYTES, STORED_FORMATS, VECTOR_FILES } from '../vectors/stored.js';
 import { CONTROL_BUS, engineBuses, mastersOf, pinName, type Signal } from './axi.js';
-import { emitModules, libraryModules } from './sources.js';
+import { emitModules, hasDsp48e2, libraryModules } from './sources.js';
 import { connections, hex, logic } from './syntax.js';
 import { offsetName } from './top-view.js';
 
@@ -104,7 +104,9 @@ export function benchSources(design: Design): Files {
     ...libraryModules('testbench/rtl'),
     ['attnforge_tb.sv', render('testbench/rtl/tb.sv.hbs', view)],
   ]);
-  const build = { name: design.name, brief: isBrief(design) };
+  const build = { name: design.name, brief: isBrief(design), hasDsp48e2: hasDsp48e2(design) };
+  if (build.hasDsp48e2)
+    modules.set('tb/rtl/DSP48E2.sv', readAsset('testbench/rtl/models/DSP48E2.sv'));
   for (const name of ['rtl.mk', 'speed.vlt']) {
     modules.set(`tb/rtl/${name}`, render(`testbench/rtl/${name}.hbs`, build));
   }

@@ -1,5 +1,7 @@
 /** The SystemVerilog of a design. It depends on shapes, never on weights. */
 
+import { basename } from 'node:path';
+import { USUAL_DEVICE } from '../../frontend/spec/devices.js';
 import { type Files, listAssets, readAsset, render } from '../../support/templates.js';
 import { hasLogSums } from '../../target/design/capacity.js';
 import type { Design } from '../../target/design/design.js';
@@ -10,13 +12,12 @@ const LIBRARY_FOLDERS = ['cells', 'bus', 'vector', 'engine', 'control'];
 const LIBRARY_PREFIX = /\battnforge_/g;
 
 /** Modules that only some designs instantiate. */
-function unusedModules({ capacity: { features }, pack }: Design): string[] {
+function unusedModules({ capacity: { features } }: Design): string[] {
   const needs: [boolean, string[]][] = [
     [features.norm, ['divide', 'multiply', 'moments', 'norm', 'inverse_deviation']],
     [hasLogSums(features), ['logarithm']],
     [features.rowTotals, ['row_totals']],
     [features.hadamard, ['hadamard']],
-    [pack, ['unpack_sums']],
   ];
   return needs.flatMap(([needed, modules]) => (needed ? [] : modules));
 }
@@ -61,3 +62,26 @@ export function rtlSources(design: Design): Files {
     rendered('top', topView(design)),
   ]);
 }
+
+const DSP48E2_FOLDER = 'rtl/dsp48e2';
+
+export const hasDsp48e2 = ({ device = USUAL_DEVICE }: Design): boolean =>
+  device.family === 'ultrascale+';
+
+/** The list of the files that a synthesis tool should read for the design's device. */
+export const synthesisList = (design: Design): string =>
+  `${hasDsp48e2(design) ? DSP48E2_FOLDER : 'rtl'}/files.f`;
+
+/** The portable RTL, and on UltraScale+ a second form, in which some cells are DSP48E2 instances. */
+export function rtlForms(design: Design): Files {
+  const portable = rtlSources(design);
+  if (!hasDsp48e2(design)) return portable;
+  const twins = emitModules(design, DSP48E2_FOLDER, libraryModules(`templates/${DSP48E2_FOLDER}`));
+  const hasTwin = (path: string): boolean => twins.has(`${DSP48E2_FOLDER}/${basename(path)}`);
+  const shared = listed(portable, 'rtl/files.f').filter((path) => !hasTwin(path));
+  const list = synthesisList(design);
+  return new Map([...portable, ...twins]).set(list, `${shared.join('\n')}\n${twins.get(list)}`);
+}
+
+export const listed = (files: Files, list: string): string[] =>
+  String(files.get(list)).trimEnd().split('\n');

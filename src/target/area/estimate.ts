@@ -68,7 +68,7 @@ function buffersOf(design: Design): Buffer[] {
   return [
     blockBuffer,
     wideBuffer,
-    block(cols * accumulatorBits, sumSlots << tokenBits),
+    block(cols * (accumulatorBits + 1), sumSlots << tokenBits),
     ...Array.from({ length: geometry.panelPasses }, () => block(cols * WIDE_BITS, 2 << tokenBits)),
     block(busBits, queues.readWords),
     block(rows * (MANTISSA_BITS + 1) + ADDRESS_BITS + 1, queues.writeLines),
@@ -114,7 +114,8 @@ function limbProducts(aBits: number, bBits: number, outBits: number, merged = fa
 function dspsOf(design: Design): number {
   const { engines, rows, cols, pack, capacity, device } = design;
   const tables = hasLogSums(capacity.features) ? 2 : 1;
-  const engine = (rows * cols) / (pack ? 2 : 1) + rows * laneDsps(capacity.features) + tables;
+  const engine =
+    (rows * cols) / (pack ? 2 : 1) + cols + rows * laneDsps(capacity.features) + tables;
   if (!capacity.features.norm) return engines * engine;
 
   // The norm forms width * squares - sum^2, then takes one table and one product more.

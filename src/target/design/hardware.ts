@@ -79,8 +79,14 @@ export interface Hardware {
   readonly wideBuffer: Buffer;
 }
 
+/** The array's LeastLatency: down a chain of PEs, through the chains' sum, across groups of strips. */
+function arrayLatencyOf({ rows, cols, pack }: Design): number {
+  const chainRows = Math.min(rows, 16);
+  return chainRows + rows / chainRows + Math.ceil(cols / (pack ? 8 : 4));
+}
+
 export function hardwareOf(design: Design): Hardware {
-  const { rows, cols, pack, tokenTile, geometry, device, capacity } = design;
+  const { rows, tokenTile, geometry, device, capacity } = design;
   const buffer = (bits: number, columns: number): Buffer => {
     const depth = columns * tokenTile;
     return { bits, depth, style: device?.uram && depth >= URAM_LEAST_DEPTH ? 'ultra' : 'block' };
@@ -91,7 +97,7 @@ export function hardwareOf(design: Design): Hardware {
     accumulatorBits: TERM_BITS + indexBits(capacity.maxDepth),
     normWidthBits: indexBits(Math.max(capacity.normWidth, rows) + 1),
     sumSlots: capacity.accumulatorSlots * geometry.panelPasses,
-    arrayLatency: pack ? rows + cols / 2 + 2 : rows + cols + 1,
+    arrayLatency: arrayLatencyOf(design),
     blockBuffer: buffer(
       rows * MANTISSA_BITS + EXPONENT_BITS + FACTOR_SHIFT_BITS,
       capacity.blockColumns,

@@ -137,7 +137,7 @@ module attnforge_engine (
   attnforge_tag_t block_tag;
   attnforge_block_t block;
   attnforge_row_t result;
-  logic [Cols-1:0] load;
+  logic [Cols-1:0] load, sum_overflows;
   attnforge_results_t results;
   logic swapped, loaded, sum_overflow, results_ready;
 
@@ -172,8 +172,10 @@ module attnforge_engine (
     .scales_i       (scales),
     .tag_o          (result_tag),
     .results_o      (results),
-    .overflow_o     (sum_overflow)
+    .overflows_o    (sum_overflows)
   );
+
+  assign sum_overflow = result_tag.valid && result_tag.close && |sum_overflows;
 
   attnforge_result_buffer u_results (
     .clk_i,

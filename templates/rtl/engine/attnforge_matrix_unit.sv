@@ -25,13 +25,15 @@ module attnforge_matrix_unit (
   // To the result buffer
   output attnforge_sum_tag_t             tag_o,
   output attnforge_results_t             results_o,
-  output logic                           overflow_o
+  output logic [attnforge_pkg::Cols-1:0] overflows_o
 );
 
   localparam int BlockBits    = attnforge_pkg::BlockBits;
   localparam int TagBits      = attnforge_pkg::SumTagBits;
   localparam int ExponentBits = attnforge_pkg::ExponentBits;
-  localparam int ArrayLatency = attnforge_pkg::ArrayLatency;
+
+  // The accumulator takes all else 4 cycles before the dot products.
+  localparam int ToAccumulator = attnforge_pkg::ArrayLatency - 4;
 
   attnforge_sum_tag_t tag, reading, entering, leaving;
   attnforge_block_t stored, own, broadcast_q, block_q;
@@ -70,7 +72,7 @@ module attnforge_matrix_unit (
   attnforge_pipe #(.Width(TagBits), .Depth(4)) u_to_entering (
     .clk_i, .rst_i, .tag_i(reading), .tag_o(entering)
   );
-  attnforge_pipe #(.Width(TagBits), .Depth(ArrayLatency)) u_to_leaving (
+  attnforge_pipe #(.Width(TagBits), .Depth(ToAccumulator)) u_to_leaving (
     .clk_i, .rst_i, .tag_i(entering), .tag_o(leaving)
   );
 
@@ -81,7 +83,8 @@ module attnforge_matrix_unit (
     .Rows     (attnforge_pkg::Rows),
     .Cols     (attnforge_pkg::Cols),
     .Pack     (attnforge_pkg::Pack),
-    .LoadLanes(attnforge_pkg::LoadLanes)
+    .LoadLanes(attnforge_pkg::LoadLanes),
+    .Latency  (attnforge_pkg::ArrayLatency)
   ) u_array (
     .clk_i,
     .activations_i(block_q.mantissas),
@@ -93,7 +96,7 @@ module attnforge_matrix_unit (
 
   attnforge_delay #(
     .Width(ExponentBits + attnforge_pkg::FactorShiftBits + attnforge_pkg::ScalesBits),
-    .Depth(ArrayLatency)
+    .Depth(ToAccumulator)
   ) u_exponents (
     .clk_i,
     .data_i({block_q.exponent, block_q.rescale, scales_i}),
@@ -110,7 +113,7 @@ module attnforge_matrix_unit (
     .scales_i  (scales),
     .tag_o,
     .results_o,
-    .overflow_o
+    .overflows_o
   );
 
 endmodule

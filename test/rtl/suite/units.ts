@@ -1,6 +1,6 @@
 /** Modules alone, on corner values. The arithmetic is held to src/target/numerics. */
 import { expect } from 'vitest';
-import { rtlSources } from '../../../src/emit/rtl/sources.js';
+import { rtlForms } from '../../../src/emit/rtl/sources.js';
 import { FRACTION_BITS } from '../../../src/support/limits.js';
 import type { Files } from '../../../src/support/templates.js';
 import type { Design } from '../../../src/target/design/design.js';
@@ -207,26 +207,36 @@ export const UNITS: Readonly<Record<string, UnitTest>> = {
   },
   'the largest dot products at every exponent, at the end of the longest sum': {
     module: 'accumulator_lane',
-    late: { exponent_i: 1, weight_exponent_i: 1, previous_i: 2, rescale_i: 2, open_i: 6 },
-    outputs: { term_overflow_o: 6, sum_o: 7, wide_o: 9, wide_overflow_o: 9 },
+    late: { dot_i: 2, rescale_i: 4, open_i: 4, previous_i: 5, previous_clipped_i: 5 },
+    outputs: { sum_o: 8, clipped_o: 8, wide_o: 10, overflow_o: 10 },
     cases: ({ fractionBits, capacity: { maxDepth } }) => {
       const longest = (maxDepth - 1) * 4 * WIDE_END;
+      const exponents = [
+        ...upTo(72).map((step) => [(step % 36) - 18, step < 36 ? -26 : 10]),
+        [-128, -128],
+        [127, 127],
+      ];
       return [0, 1, -1, 3, -3, ROWS * 127 * 127, -ROWS * 127 * 127].flatMap((dot) =>
-        upTo(64).flatMap((step) =>
-          [0, 2, -2, longest - maxDepth, -longest].map((previous): Case => {
-            const [exponent, weightExponent] = [(step % 32) - 16, step < 32 ? -20 : 8];
-            const rescale = Math.abs(previous) === 2 ? step % 4 : 0;
-            const [term, termFlag] = flagged((to) =>
-              alignTerm(dot, exponent + weightExponent, fractionBits, to),
-            );
-            const sum = term + roundShift(previous, rescale);
-            const [wide, wideFlag] = flagged((to) => leaveAccumulator(sum, to));
-            const exponents = { exponent_i: exponent, weight_exponent_i: weightExponent };
-            return [
-              { dot_i: dot, ...exponents, previous_i: previous, rescale_i: rescale, open_i: 0 },
-              { term_overflow_o: termFlag, sum_o: sum, wide_o: wide, wide_overflow_o: wideFlag },
-            ];
-          }),
+        exponents.flatMap(([exponent_i, weight_exponent_i], step) =>
+          [0, 2, -2, longest - maxDepth, -longest, 0x5a5a_5a5a_5a5a, -0x1234_5678_9abc].map(
+            (previous, kind): Case => {
+              const rescale = [0, step % 4, step % 4, 0, 0, step % 64, step % 64][kind];
+              const open = Number(kind > 0 && (step + kind) % 11 === 0);
+              const wasClipped = Number((step + kind) % 5 === 0);
+              const [term, termFlag] = flagged((to) =>
+                alignTerm(dot, exponent_i + weight_exponent_i, fractionBits, to),
+              );
+              const sum = term + (open ? 0 : roundShift(previous, rescale));
+              const clipped = termFlag | (open ? 0 : -wasClipped);
+              const [wide, wideFlag] = flagged((to) => leaveAccumulator(sum, to));
+              const running = { previous_i: previous, previous_clipped_i: wasClipped };
+              const controls = { rescale_i: rescale, open_i: open };
+              return [
+                { dot_i: dot, exponent_i, weight_exponent_i, ...running, ...controls },
+                { sum_o: sum, clipped_o: clipped, wide_o: wide, overflow_o: clipped | wideFlag },
+              ];
+            },
+          ),
         ),
       );
     },
@@ -292,7 +302,7 @@ export async function expectUnitRight(test: UnitTest, change = (rtl: Files) => r
     relu: true,
     silu: true,
   });
-  const rtl = rtlSources({ ...design, capacity: { ...design.capacity, features } });
+  const rtl = rtlForms({ ...design, capacity: { ...design.capacity, features } });
   const got = await streamThrough(change(rtl), test, inputs);
   const wrong = cases.findIndex(([, wanted], at) =>
     Object.entries(wanted).some(([port, value]) => got[at][port] !== `${BigInt(value)}`),
