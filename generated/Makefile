@@ -25,8 +25,12 @@ sim-verilator: build-verilator
 sim-icarus: build-icarus
 	vvp -n $(BUILD)/icarus/bench.vvp $(BENCH_ARGUMENTS)
 
+.PHONY: sim-dsp48e2
+sim-dsp48e2: $(BUILD)/verilator-dsp48e2/Vbench
+	$< $(BENCH_ARGUMENTS)
+
 lint:
 	verilator --lint-only -Wall --top-module demo_top -f rtl/files.f
 
 clean:
-	rm -rf $(BUILD)/verilator $(BUILD)/verilator-waves $(BUILD)/icarus $(BUILD)/hls $(BUILD)/host
+	rm -rf $(BUILD)/verilator $(BUILD)/verilator-waves $(BUILD)/verilator-dsp48e2 $(BUILD)/icarus $(BUILD)/hls $(BUILD)/host

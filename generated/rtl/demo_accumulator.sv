@@ -3,22 +3,23 @@
 `endif
 
 // Shifts the array's dot products by their blocks' exponents, and sums them over the passes, for
-// every token of the tile. Every input comes with dots_i. Latency: 9.
+// every token of the tile. dots_i comes 4 cycles after the other inputs, and the outputs at 12.
 //
-// A sum is written back 7 cycles after it is read. It needs no bypass, since the dispatcher keeps
+// A sum is written back 5 cycles after it is read. It needs no bypass, since the dispatcher keeps
 // a token's passes further apart than that.
 module demo_accumulator (
-  input  logic                clk_i,
-  input  logic                rst_i,
-  input  demo_sum_tag_t  tag_i,
-  input  demo_dots_t     dots_i,
-  input  demo_exponent_t exponent_i,
-  input  demo_shift_t    rescale_i,
+  input  logic                           clk_i,
+  input  logic                           rst_i,
+  input  demo_sum_tag_t             tag_i,
+  input  demo_exponent_t            exponent_i,
+  input  demo_shift_t               rescale_i,
   // The exponents of the next pass's weights, from column 0 up
-  input  demo_scales_t   scales_i,
-  output demo_sum_tag_t  tag_o,
-  output demo_results_t  results_o,
-  output logic                overflow_o
+  input  demo_scales_t              scales_i,
+  input  demo_dots_t                dots_i,
+  output demo_sum_tag_t             tag_o,
+  output demo_results_t             results_o,
+  // The results that saturated, or that have a term which did
+  output logic [demo_pkg::Cols-1:0] overflows_o
 );
 
   localparam int Cols         = demo_pkg::Cols;
@@ -29,61 +30,89 @@ module demo_accumulator (
   localparam int ExponentBits = demo_pkg::ExponentBits;
   localparam int TagBits      = demo_pkg::SumTagBits;
 
-  demo_sum_tag_t adding, added;
+  // Columns that share a copy of the controls
+  localparam int Group = Cols < 16 ? Cols : 16;
+
+  demo_sum_tag_t reading, added;
   demo_exponent_t exponent_q;
-  demo_shift_t rescale_q, late_rescale_q;
-  logic [Cols*ExponentBits-1:0] shadow_q, active_q;
+  demo_shift_t rescale;
+  logic [Lanes*ExponentBits-1:0] scales_q;
   logic [Cols*SumBits-1:0] previous, sums;
-  logic [Cols-1:0] term_overflow, wide_overflow;
-  logic [Lanes*ExponentBits-1:0] scales;
+  logic [Cols-1:0] previous_clipped, clipped;
 
-  assign scales = scales_i.exponents;
-
-  demo_pipe #(.Width(TagBits), .Depth(6)) u_to_adding (.clk_i, .rst_i, .tag_i, .tag_o(adding));
-  demo_pipe #(.Width(TagBits), .Depth(1)) u_to_added (
-    .clk_i, .rst_i, .tag_i(adding), .tag_o(added)
+  demo_pipe #(.Width(TagBits), .Depth(5)) u_to_reading (
+    .clk_i, .rst_i, .tag_i, .tag_o(reading)
+  );
+  demo_pipe #(.Width(TagBits), .Depth(5)) u_to_added (
+    .clk_i, .rst_i, .tag_i(reading), .tag_o(added)
   );
   demo_pipe #(.Width(TagBits), .Depth(2)) u_to_result (.clk_i, .rst_i, .tag_i(added), .tag_o);
+  demo_delay #(.Width(demo_pkg::FactorShiftBits), .Depth(5)) u_rescale (
+    .clk_i, .data_i(rescale_i), .data_o(rescale)
+  );
 
   always_ff @(posedge clk_i) begin
-    if (scales_i.valid && Lanes > 1 && scales_i.all_lanes) begin
-      shadow_q <= {scales, shadow_q[Cols*ExponentBits-1:Lanes*ExponentBits]};
-    end else if (scales_i.valid) begin
-      shadow_q <= {scales[ExponentBits-1:0], shadow_q[Cols*ExponentBits-1:ExponentBits]};
-    end
-    if (tag_i.valid && tag_i.first) active_q <= shadow_q;
-    exponent_q     <= exponent_i;
-    rescale_q      <= rescale_i;
-    late_rescale_q <= rescale_q;
-    overflow_o     <= (adding.valid && |term_overflow)
-                   || (tag_o.valid && tag_o.close && |wide_overflow);
+    exponent_q <= exponent_i;
+    scales_q   <= scales_i.exponents;
   end
 
   demo_ram #(
-    .Width(Cols * SumBits), .Depth(demo_pkg::SumSlots << demo_pkg::TokenBits)
+    .Width(Cols * (1 + SumBits)), .Depth(demo_pkg::SumSlots << demo_pkg::TokenBits)
   ) u_sums (
     .clk_i,
     .write_i        (added.valid),
     .write_address_i({added.slot, added.token}),
-    .write_data_i   (sums),
-    .read_address_i ({tag_i.slot, tag_i.token}),
-    .read_data_o    (previous)
+    .write_data_i   ({clipped, sums}),
+    .read_address_i ({reading.slot, reading.token}),
+    .read_data_o    ({previous_clipped, previous})
   );
 
-  for (genvar c = 0; c < Cols; c++) begin : g_lane
-    demo_accumulator_lane u_lane (
+  // The next pass's exponents shift in from above the last column, by one column or by Lanes.
+  demo_exponent_t shadow[Cols+Lanes];
+
+  for (genvar l = 0; l < Lanes; l++) begin : g_scale
+    assign shadow[Cols+l] = scales_q[l*ExponentBits+:ExponentBits];
+  end
+
+  for (genvar g = 0; g < Cols / Group; g++) begin : g_group
+    logic loads, all_lanes, swaps, open;
+    demo_exponent_t exponent;
+    demo_shift_t group_rescale;
+
+    demo_kept_delay #(.Width(4 + ExponentBits + demo_pkg::FactorShiftBits)) u_copy (
       .clk_i,
-      .dot_i            (dots_i[c*DotBits+:DotBits]),
-      .exponent_i       (exponent_q),
-      .weight_exponent_i(active_q[c*ExponentBits+:ExponentBits]),
-      .previous_i       (previous[c*SumBits+:SumBits]),
-      .rescale_i        (late_rescale_q),
-      .open_i           (adding.open),
-      .term_overflow_o  (term_overflow[c]),
-      .sum_o            (sums[c*SumBits+:SumBits]),
-      .wide_o           (results_o[c*WideBits+:WideBits]),
-      .wide_overflow_o  (wide_overflow[c])
+      .data_i({
+        scales_i.valid, scales_i.all_lanes, tag_i.valid && tag_i.first, exponent_q, reading.open,
+        rescale
+      }),
+      .data_o({loads, all_lanes, swaps, exponent, open, group_rescale})
     );
+
+    for (genvar c = g * Group; c < (g + 1) * Group; c++) begin : g_column
+      demo_exponent_t shadow_q, active_q;
+
+      assign shadow[c] = shadow_q;
+
+      always_ff @(posedge clk_i) begin
+        if (loads) shadow_q <= all_lanes ? shadow[c+Lanes] : shadow[c+1];
+        if (swaps) active_q <= shadow_q;
+      end
+
+      demo_accumulator_lane u_lane (
+        .clk_i,
+        .exponent_i        (exponent),
+        .weight_exponent_i (active_q),
+        .dot_i             (dots_i[c*DotBits+:DotBits]),
+        .rescale_i         (group_rescale),
+        .open_i            (open),
+        .previous_i        (previous[c*SumBits+:SumBits]),
+        .previous_clipped_i(previous_clipped[c]),
+        .sum_o             (sums[c*SumBits+:SumBits]),
+        .clipped_o         (clipped[c]),
+        .wide_o            (results_o[c*WideBits+:WideBits]),
+        .overflow_o        (overflows_o[c])
+      );
+    end
   end
 
 endmodule

@@ -137,7 +137,7 @@ module demo_engine (
   demo_tag_t block_tag;
   demo_block_t block;
   demo_row_t result;
-  logic [Cols-1:0] load;
+  logic [Cols-1:0] load, sum_overflows;
   demo_results_t results;
   logic swapped, loaded, sum_overflow, results_ready;
 
@@ -172,8 +172,10 @@ module demo_engine (
     .scales_i       (scales),
     .tag_o          (result_tag),
     .results_o      (results),
-    .overflow_o     (sum_overflow)
+    .overflows_o    (sum_overflows)
   );
+
+  assign sum_overflow = result_tag.valid && result_tag.close && |sum_overflows;
 
   demo_result_buffer u_results (
     .clk_i,

@@ -18,9 +18,8 @@ module demo_interpolate #(
   logic [EntryBits-1:0] rom[Entries];
   logic [EntryBits-1:0] read_q, entry_q;
   logic [StepBits-1:0] step_q, late_step_q;
-  logic [ValueBits-1:0] base_q;
-  logic signed [ValueBits+StepBits-1:0] rise_q;
-  logic unused_rise;
+  logic [StepBits-1:0] unused_fraction;
+  logic [47:0] unused_chain;
 
   initial begin
     for (int i = 0; i < Entries; i++) rom[i] = Table[(Entries-1-i)*EntryBits+:EntryBits];
@@ -31,11 +30,19 @@ module demo_interpolate #(
     step_q      <= step_i;
     entry_q     <= read_q;
     late_step_q <= step_q;
-    base_q      <= entry_q[SlopeBits+:ValueBits];
-    rise_q      <= $signed(entry_q[SlopeBits-1:0]) * $signed({1'b0, late_step_q});
-    value_o     <= base_q + rise_q[StepBits+:ValueBits] + ValueBits'(rise_q[StepBits-1]);
   end
 
-  assign unused_rise = ^rise_q[StepBits-2:0];
+  // The half below the entry's value rounds the sum.
+  demo_multiply_add #(
+    .ABits(SlopeBits), .BBits(StepBits + 1), .SumBits(ValueBits + StepBits)
+  ) u_line (
+    .clk_i,
+    .a_i    (entry_q[SlopeBits-1:0]),
+    .b_i    ({1'b0, late_step_q}),
+    .c_i    ({entry_q[SlopeBits+:ValueBits], 1'b1, (StepBits - 1)'(0)}),
+    .chain_i(48'd0),
+    .sum_o  ({value_o, unused_fraction}),
+    .chain_o(unused_chain)
+  );
 
 endmodule

@@ -25,13 +25,15 @@ module demo_matrix_unit (
   // To the result buffer
   output demo_sum_tag_t             tag_o,
   output demo_results_t             results_o,
-  output logic                           overflow_o
+  output logic [demo_pkg::Cols-1:0] overflows_o
 );
 
   localparam int BlockBits    = demo_pkg::BlockBits;
   localparam int TagBits      = demo_pkg::SumTagBits;
   localparam int ExponentBits = demo_pkg::ExponentBits;
-  localparam int ArrayLatency = demo_pkg::ArrayLatency;
+
+  // The accumulator takes all else 4 cycles before the dot products.
+  localparam int ToAccumulator = demo_pkg::ArrayLatency - 4;
 
   demo_sum_tag_t tag, reading, entering, leaving;
   demo_block_t stored, own, broadcast_q, block_q;
@@ -70,7 +72,7 @@ module demo_matrix_unit (
   demo_pipe #(.Width(TagBits), .Depth(4)) u_to_entering (
     .clk_i, .rst_i, .tag_i(reading), .tag_o(entering)
   );
-  demo_pipe #(.Width(TagBits), .Depth(ArrayLatency)) u_to_leaving (
+  demo_pipe #(.Width(TagBits), .Depth(ToAccumulator)) u_to_leaving (
     .clk_i, .rst_i, .tag_i(entering), .tag_o(leaving)
   );
 
@@ -81,7 +83,8 @@ module demo_matrix_unit (
     .Rows     (demo_pkg::Rows),
     .Cols     (demo_pkg::Cols),
     .Pack     (demo_pkg::Pack),
-    .LoadLanes(demo_pkg::LoadLanes)
+    .LoadLanes(demo_pkg::LoadLanes),
+    .Latency  (demo_pkg::ArrayLatency)
   ) u_array (
     .clk_i,
     .activations_i(block_q.mantissas),
@@ -93,7 +96,7 @@ module demo_matrix_unit (
 
   demo_delay #(
     .Width(ExponentBits + demo_pkg::FactorShiftBits + demo_pkg::ScalesBits),
-    .Depth(ArrayLatency)
+    .Depth(ToAccumulator)
   ) u_exponents (
     .clk_i,
     .data_i({block_q.exponent, block_q.rescale, scales_i}),
@@ -110,7 +113,7 @@ module demo_matrix_unit (
     .scales_i  (scales),
     .tag_o,
     .results_o,
-    .overflow_o
+    .overflows_o
   );
 
 endmodule

@@ -52,7 +52,7 @@ package demo_pkg;
   // A panel is the weights of one step, Rows by the greater of Rows and Cols
   localparam int PanelSquares = 1;
   localparam int PanelPasses  = 1;
-  localparam int ArrayLatency = 17;
+  localparam int ArrayLatency = 11;
 
   // Buffers and queues
   localparam int BlockDepth     = 448;

@@ -1,9 +1,13 @@
 // Shifts a signed value right, rounds to nearest with ties upwards, and saturates to OutBits.
-// Latency: 4. ShiftBits is at least 4.
+// Latency is 4, or 3 with one more LUT before the first register. ShiftBits is at least 4.
+//
+// It shifts by sixteens, by fours and by ones, since a 4:1 multiplexer is one 6-input LUT. Each
+// stage keeps only the bits that can still reach the output, and notes whether the others mattered.
 module demo_round_shift #(
   parameter int InBits    = 50,
   parameter int OutBits   = 32,
-  parameter int ShiftBits = 6
+  parameter int ShiftBits = 6,
+  parameter int Latency   = 4
 ) (
   input  logic                 clk_i,
   input  logic [InBits-1:0]    value_i,
@@ -13,19 +17,59 @@ module demo_round_shift #(
 );
 
   // The extra low bit catches the last bit shifted out, which decides the rounding.
-  logic signed [InBits:0] coarse_q, fine_q;
-  logic [2:0] fine_shift_q;
-  logic [InBits-1:0] rounded_q;
+  localparam int Bits   = InBits + 1;
+  localparam int Stages = 3;
 
-  always_ff @(posedge clk_i) begin
-    coarse_q     <= $signed({value_i, 1'b0}) >>> {shift_i[ShiftBits-1:3], 3'b000};
-    fine_shift_q <= shift_i[2:0];
-    fine_q       <= coarse_q >>> fine_shift_q;
-    rounded_q    <= fine_q[InBits:1] + InBits'(fine_q[0]);
+  logic [Bits-1:0] value[Stages+1]  /* verilator split_var */;
+  logic [ShiftBits-1:0] shift[Stages+1]  /* verilator split_var */;
+  logic too_large[Stages+1]  /* verilator split_var */;
+
+  assign value[0]     = {value_i, 1'b0};
+  assign shift[0]     = shift_i;
+  assign too_large[0] = 1'b0;
+
+  for (genvar s = 0; s < Stages; s++) begin : g_stage
+    localparam int Step     = 16 >> 2 * s;
+    localparam int KeptBits = OutBits + Step < Bits ? OutBits + Step : Bits;
+    localparam logic [Bits-1:0]      Dropped = ~({Bits{1'b1}} >> (Bits - KeptBits));
+    localparam logic [ShiftBits-1:0] Finer   = ShiftBits'(Step - 1);
+
+    logic negative, lost;
+    logic [ShiftBits-1:0] now, later;
+    logic signed [Bits-1:0] whole;
+    logic [Bits-1:0] shifted, kept;
+    logic [Bits+ShiftBits:0] result;
+
+    assign whole    = value[s];
+    assign negative = whole[Bits-1];
+    assign later    = shift[s] & Finer;
+    assign now      = shift[s] & ~Finer;
+    assign shifted  = whole >>> now;
+    assign kept     = negative ? shifted | Dropped : shifted & ~Dropped;
+    assign lost     = too_large[s] || |((whole ^ {Bits{negative}}) & (Dropped << now));
+
+    if (s == 1 || (s == 0 && Latency == 4)) begin : g_register
+      always_ff @(posedge clk_i) result <= {lost, later, kept};
+    end else begin : g_wire
+      assign result = {lost, later, kept};
+    end
+
+    assign value[s+1]     = result[Bits-1:0];
+    assign shift[s+1]     = result[Bits+:ShiftBits];
+    assign too_large[s+1] = result[Bits+ShiftBits];
   end
 
-  demo_saturate #(.InBits(InBits), .OutBits(OutBits)) u_saturate (
-    .clk_i, .value_i(rounded_q), .value_o, .overflow_o
+  // A bit below the sign that differs from it stands for all that were lost.
+  logic sign, unused;
+
+  assign sign   = value[Stages][Bits-1];
+  assign unused = ^{value[Stages], shift[Stages]};
+
+  demo_saturate #(.InBits(OutBits + 3), .OutBits(OutBits), .RoundBits(1)) u_round (
+    .clk_i,
+    .value_i({sign, sign ^ too_large[Stages], value[Stages][OutBits:0]}),
+    .value_o,
+    .overflow_o
   );
 
 endmodule

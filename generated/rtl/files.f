@@ -4,6 +4,8 @@ rtl/demo_tables_pkg.sv
 rtl/demo_delay.sv
 rtl/demo_fifo.sv
 rtl/demo_interpolate.sv
+rtl/demo_kept_delay.sv
+rtl/demo_multiply_add.sv
 rtl/demo_normalise.sv
 rtl/demo_pipe.sv
 rtl/demo_ram.sv
@@ -33,6 +35,7 @@ rtl/demo_engine.sv
 rtl/demo_matrix_unit.sv
 rtl/demo_pe.sv
 rtl/demo_result_buffer.sv
+rtl/demo_unpack_sums.sv
 rtl/demo_weight_loader.sv
 rtl/demo_attend_planner.sv
 rtl/demo_attend_stage.sv

@@ -20,6 +20,9 @@ build-icarus: $(BUILD)/icarus/bench.vvp
 
 $(BUILD)/verilator-waves/Vbench: VERILATOR_FLAGS += --trace
 
+$(BUILD)/verilator-dsp48e2/Vbench: RTL_LISTS := -f rtl/dsp48e2/files.f tb/rtl/DSP48E2.sv -f tb/rtl/files.f
+$(BUILD)/verilator-dsp48e2/Vbench: $(shell cat rtl/dsp48e2/files.f) tb/rtl/DSP48E2.sv
+
 # Verilator's own makefile refuses a folder with a space in its path, though it never uses the
 # path, so CURDIR is hidden from it.
 $(BUILD)/%/Vbench: $(RTL_SOURCES) tb/rtl/speed.vlt

@@ -26,11 +26,3 @@ export const countResources = (cells: CellCounts): Resources =>
       return kind === wanted ? sum + count * amount : sum;
     }, 0),
   );
-
-/** Reads the whole design's totals, the last list of cells that `stat` prints. */
-export function parseCells(stat: string): CellCounts {
-  // Older versions put the count after the name, and newer ones before it.
-  const list = stat.slice(stat.lastIndexOf('\n==='));
-  const rows = list.matchAll(/^ +(?:([A-Z]\w+) +(\d+)|(\d+) +([A-Z]\w+))$/gm);
-  return Object.fromEntries([...rows].map((row) => [row[1] ?? row[4], Number(row[2] ?? row[3])]));
-}

@@ -1,87 +1,102 @@
 /** Open synthesis with Yosys, and on an ECP5, place and route with nextpnr. */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { rtlSources, topModule } from '../../emit/rtl/sources.js';
+import { listed, rtlForms, synthesisList, topModule } from '../../emit/rtl/sources.js';
 import { writeFiles } from '../../support/files/writing.js';
 import type { Progress } from '../../support/progress.js';
+import type { Files } from '../../support/templates.js';
 import { inScratchFolder } from '../../support/tools/cache.js';
-import { requireTool, runTool } from '../../support/tools/tools.js';
+import { requireTool } from '../../support/tools/tools.js';
 import { type Resources, shortages } from '../../target/area/resources.js';
 import type { Design } from '../../target/design/design.js';
-import { type CellCounts, countResources, parseCells } from './cells.js';
-import { ecp5Flags } from './ecp5.js';
+import { areaByModule, countCells, type ModuleArea } from './breakdown.js';
+import { type CellCounts, countResources } from './cells.js';
+import { ecp5Flags, route, type Timing, timingOf } from './ecp5.js';
 import { harnessModule, harnessSource } from './harness.js';
+import type { Module, Netlist } from './netlist.js';
+import { type Structure, structureOf } from './structure.js';
 import { findYosys } from './yosys.js';
 
-export interface Synthesis {
+/** An AMD part has a structure. An ECP5 has timing, unless the design does not fit it. */
+export interface Synthesis extends Partial<Structure>, Partial<Timing> {
   readonly resources: Resources;
   readonly cells: CellCounts;
-  /** After routing. A design that does not fit is not routed. */
-  readonly fmaxMHz?: number;
+  readonly modules: readonly ModuleArea[];
 }
 
 const NETLIST = 'netlist.json';
 
-function flow(design: Design): string {
-  const { device } = design;
-  if (device?.family === 'ecp5') {
-    // Its last stage only renames cells, and would take longer than all the others.
-    const synth = `synth_ecp5 -abc9 -top ${harnessModule(design)} -run :check`;
-    return `${synth}; blackbox =A:whitebox; write_json ${NETLIST}`;
-  }
-  // Each module is mapped once and not flattened, which keeps thousands of PEs to minutes.
-  const family = device?.family === '7-series' ? 'xc7' : 'xcup';
-  return `synth_xilinx -family ${family} -noiopad -noclkbuf -nowidelut -top ${topModule(design)}`;
+/** A flow's last stage only renames cells, and would take longer than all the others. */
+const NO_RENAMING = '-run :check';
+
+interface Mapped {
+  readonly netlist: Netlist;
+  readonly top: Module;
 }
 
-async function route(
-  command: string,
-  part: readonly string[],
-  clockMHz: number,
+/** Leaves the netlist in the folder too. */
+async function map(
+  design: Design,
+  extras: Files,
+  flow: string,
+  top: string,
   folder: string,
-): Promise<number> {
-  const report = 'timing.json';
-  const goal = ['--freq', `${clockMHz}`, '--timing-allow-fail', '--seed', '1'];
-  // On this design, the static placer needs a third less wire than the default one.
-  const placer = ['--placer', 'static'];
-  await runTool(
-    command,
-    [...part, '--json', NETLIST, ...goal, ...placer, '--report', report],
-    folder,
-  );
-  const clocks: Record<string, { achieved: number }> = JSON.parse(
-    readFileSync(join(folder, report), 'utf8'),
-  ).fmax;
-  return Math.min(...Object.values(clocks).map(({ achieved }) => achieved));
-}
-
-export async function synthesise(design: Design, progress: Progress): Promise<Synthesis> {
-  const part = design.device?.family === 'ecp5' ? ecp5Flags(design.device.part) : [];
+  progress: Progress,
+): Promise<Mapped> {
   const yosys = await findYosys();
-  const router = part.length > 0 ? await requireTool('nextpnr-ecp5') : undefined;
-  const files = rtlSources(design);
-  if (router) files.set('harness.sv', harnessSource(design));
-  const sources = [...files.keys()].filter((name) => name.endsWith('.sv'));
+  const rtl = rtlForms(design);
+  const sources = [...listed(rtl, synthesisList(design)), ...extras.keys()];
   const script = [
     `read_verilog -sv -noautowire ${sources.join(' ')}`,
-    flow(design),
-    'tee -o stat.txt stat',
+    `${flow} -top ${top} ${NO_RENAMING}`,
+    'blackbox =A:whitebox',
+    `write_json ${NETLIST}`,
   ];
+  writeFiles(folder, new Map([...rtl, ...extras]));
+  progress(
+    `Synthesising with Yosys ${yosys.version}${yosys.bundled ? ' (WebAssembly)' : ''}; this takes minutes`,
+  );
+  await yosys.run(script.join('; '), folder);
+  const netlist: Netlist = JSON.parse(readFileSync(join(folder, NETLIST), 'utf8'));
+  return { netlist, top: netlist.modules[top] };
+}
 
+function totalsOf({ netlist, top }: Mapped): Pick<Synthesis, 'cells' | 'resources'> {
+  const cells = countCells(netlist, top);
+  return { cells, resources: countResources(cells) };
+}
+
+/** Each module is mapped once and not flattened, which keeps thousands of PEs to minutes. */
+const mapModules = (design: Design, flow: string, progress: Progress): Promise<Mapped> =>
+  inScratchFolder((folder) => map(design, new Map(), flow, topModule(design), folder, progress));
+
+async function forAmd(design: Design, progress: Progress): Promise<Synthesis> {
+  const family = design.device?.family === '7-series' ? 'xc7' : 'xcup';
+  const flow = `synth_xilinx -family ${family} -noiopad -noclkbuf -nowidelut`;
+  const mapped = await mapModules(design, flow, progress);
+  const { netlist, top } = mapped;
+  return { ...totalsOf(mapped), modules: areaByModule(netlist, top), ...structureOf(netlist, top) };
+}
+
+/** What is routed is flattened, so the areas of its modules come from a run of their own. */
+async function forEcp5(design: Design, part: string, progress: Progress): Promise<Synthesis> {
+  const flags = [...ecp5Flags(part), '--json', NETLIST];
+  const router = await requireTool('nextpnr-ecp5');
+  const flow = 'synth_ecp5 -abc9';
+  const apart = await mapModules(design, `${flow} -noflatten`, progress);
+  const modules = areaByModule(apart.netlist, apart.top);
+  const harness = new Map([['harness.sv', harnessSource(design)]]);
   return inScratchFolder(async (folder) => {
-    writeFiles(folder, files);
-    progress(
-      `Synthesising with Yosys ${yosys.version}${yosys.bundled ? ' (WebAssembly)' : ''}; this takes minutes`,
-    );
-    await yosys.run(script.join('; '), folder);
-    const cells = parseCells(readFileSync(join(folder, 'stat.txt'), 'utf8'));
-    const resources = countResources(cells);
-    if (!router || shortages(resources, design.device).length > 0) return { resources, cells };
+    const mapped = await map(design, harness, flow, harnessModule(design), folder, progress);
+    const area = { ...totalsOf(mapped), modules };
+    if (shortages(area.resources, design.device).length > 0) return area;
     progress(`Placing and routing with nextpnr ${router.version}`);
-    return {
-      resources,
-      cells,
-      fmaxMHz: await route(router.command, part, design.clockMHz, folder),
-    };
+    const report = await route(router.command, flags, design.clockMHz, folder);
+    return { ...area, ...timingOf(report, mapped.top) };
   });
 }
+
+export const synthesise = (design: Design, progress: Progress): Promise<Synthesis> =>
+  design.device?.family === 'ecp5'
+    ? forEcp5(design, design.device.part, progress)
+    : forAmd(design, progress);
