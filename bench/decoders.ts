@@ -1,7 +1,7 @@
 /** Generating text in Verilator: against the memory's cap, and for a prompt, the arrays'. */
 
 import { tasksFor } from '../src/analysis/estimate/estimate.js';
-import { weightCounts } from '../src/analysis/estimate/rates.js';
+import { weightCounts } from '../src/ir/graph.js';
 import { count, percent } from '../src/support/wording.js';
 import { RUN_HEADER, runCells, type Simulation, simulate } from './simulation.js';
 import type { Row, Section } from './table.js';
@@ -18,8 +18,8 @@ async function decode(
 ): Promise<Simulation & { floor: number }> {
   const wishes = { generation: { newTokens: NEW_TOKENS, seed: 1 } };
   const problem = await load(model, U280, { kind: 'texts', texts: [PROMPT] }, { weights }, wishes);
-  const { shape, engines, memory } = problem.design;
-  const { layers, head } = weightCounts(shape);
+  const { graph, engines, memory } = problem.design;
+  const { layers, head } = weightCounts(graph);
   const floor = (layers + head) / (weights === 'fp4' ? 2 : 1) / (engines * memory.portRate);
   return {
     ...(await simulate(problem, tasksFor(problem.batch.sequences, 'all', NEW_TOKENS))),

@@ -1,6 +1,7 @@
 /** Cycles in Verilator with the default memory, beside the floor and the estimate. */
 
-import { type Performance, weightCounts } from '../src/analysis/estimate/rates.js';
+import type { Performance } from '../src/analysis/estimate/rates.js';
+import { weightCounts } from '../src/ir/graph.js';
 import type { Problem } from '../src/runtime/problem.js';
 import { count, percent } from '../src/support/wording.js';
 import type { Design } from '../src/target/design/design.js';
@@ -72,8 +73,8 @@ const CASES: readonly Case[] = [
 const ESTIMATE_TOLERANCE = 0.02;
 
 /** Every multiplier busy, or one byte for each weight at the memory's full rate: the longer. */
-function floorOf({ shape, engines, rows, cols, memory }: Design, macs: number): number {
-  const weights = weightCounts(shape).layers + (shape.patchWidth ?? 0) * shape.dim;
+function floorOf({ graph, shape, engines, rows, cols, memory }: Design, macs: number): number {
+  const weights = weightCounts(graph).layers + (shape.patchWidth ?? 0) * shape.dim;
   return Math.max(macs / (engines * rows * cols), weights / (engines * memory.portRate));
 }
 

@@ -17,7 +17,7 @@ package demo_pkg;
   localparam logic [7:0]  IsaVersion = 8'd2;
   localparam logic [31:0] Signature  = 32'hdec4d5ba;
   localparam logic [31:0] Features   = 32'h00000002;
-  localparam int MostBlockColumns     = 14;  // Columns of block buffer
+  localparam int MostBlockColumns     = 10;  // Columns of block buffer
   localparam int MostWideColumns      = 2;   // Columns of wide buffer
   localparam int MostAccumulatorSlots = 3;   // Sums for each token
   localparam int MostMaxDepth         = 8;   // Blocks in one sum
@@ -55,7 +55,7 @@ package demo_pkg;
   localparam int ArrayLatency = 11;
 
   // Buffers and queues
-  localparam int BlockDepth     = 448;
+  localparam int BlockDepth     = 320;
   localparam     BlockStyle     = "block";
   localparam int WideDepth      = 64;
   localparam     WideStyle      = "block";

@@ -1,12 +1,12 @@
 /** Writes a project. */
 
+import { misfit, tightFit } from '../analysis/estimate/fit.js';
 import { checkDeviceMemory } from '../compiler/device-memory.js';
 import { projectFiles } from '../emit/project/project.js';
 import { writeProject } from '../emit/project/write.js';
 import { loadProblem, type OpenDesign } from '../runtime/problem.js';
 import { InputError } from '../support/errors.js';
 import { SATURATED } from '../support/progress.js';
-import { misfit, tightFit } from '../target/area/fit.js';
 import { fixedSize } from './open-design.js';
 import {
   type GenerateOptions,

@@ -1,4 +1,6 @@
 /** The first step of every command: from a spec to a design. */
+
+import { resolveDesign } from '../compiler/design.js';
 import { checkHls } from '../emit/hls/design.js';
 import { openModel } from '../frontend/open.js';
 import type { ModelSpec, Spec } from '../frontend/spec/spec.js';
@@ -6,7 +8,6 @@ import { mostKeys, type Shape } from '../ir/network.js';
 import type { OpenDesign } from '../runtime/problem.js';
 import type { Lengths } from '../runtime/processing/inputs.js';
 import type { Progress } from '../support/progress.js';
-import { resolveDesign } from '../target/design/design.js';
 
 /** The model with room for `lengths`, or undefined if `shape` has that room already. */
 function lengthened(model: ModelSpec, shape: Shape, lengths: Lengths): ModelSpec | undefined {
@@ -19,10 +20,10 @@ function lengthened(model: ModelSpec, shape: Shape, lengths: Lengths): ModelSpec
 /** Reads no weights. */
 export async function openDesign(spec: Spec, progress: Progress): Promise<OpenDesign> {
   const model = await openModel(spec, progress);
-  const design = resolveDesign(spec, model.shape);
+  const design = resolveDesign(spec, model.graph);
   checkHls(design);
   async function grow(lengths: Lengths): Promise<OpenDesign | undefined> {
-    const longer = lengthened(spec.model, model.shape, lengths);
+    const longer = lengthened(spec.model, design.shape, lengths);
     return longer && openDesign({ ...spec, model: longer }, progress);
   }
   return { design, model, grow: spec.model.tokens ? undefined : grow };

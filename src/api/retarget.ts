@@ -1,16 +1,17 @@
 /** Fits a model to hardware that was generated earlier, or says why it does not fit. */
 
+import { resolveDesign } from '../compiler/design.js';
 import { imageSizes } from '../compiler/device-memory.js';
 import { type HardwareRecord, readHardwareRecord } from '../emit/project/hardware-record.js';
 import { openModel } from '../frontend/open.js';
 import type { Spec } from '../frontend/spec/spec.js';
-import type { Shape } from '../ir/network.js';
+import type { Graph } from '../ir/graph.js';
 import type { OpenDesign } from '../runtime/problem.js';
 import { InputError } from '../support/errors.js';
 import type { Progress } from '../support/progress.js';
 import { describeBytes } from '../support/wording.js';
 import { requirementsOf, SIZE_NAMES, type Size } from '../target/design/compatibility.js';
-import { type Design, longestLoop, resolveDesign } from '../target/design/design.js';
+import { type Design, longestLoop } from '../target/design/design.js';
 import { FEATURE_BITS, featureNames } from '../target/isa/features.js';
 
 /** Keys that change the results or the images, where the spec contradicts the hardware. */
@@ -64,8 +65,9 @@ function overflow(design: Design, { engineBytes = Infinity }: HardwareRecord): s
 }
 
 /** `folder` is what messages call the hardware. */
-function retarget(spec: Spec, shape: Shape, record: HardwareRecord, folder: string): Design {
+function retarget(spec: Spec, graph: Graph, record: HardwareRecord, folder: string): Design {
   const { engines, rows, cols, tokenTile, weightFormat, capacity, signature } = record;
+  const { shape } = graph;
   const refuse = (reasons: readonly string[], wayOut = ''): void => {
     if (reasons.length === 0) return;
     const lines = [`The spec does not fit the hardware in ${folder}:`, ...reasons];
@@ -77,7 +79,7 @@ function retarget(spec: Spec, shape: Shape, record: HardwareRecord, folder: stri
   if (tokenTile < Math.min(rows, longestLoop(shape))) {
     refuse([`its tile of ${tokenTile} tokens holds no sequence longer than that`], newHardware);
   }
-  const own = resolveDesign({ ...spec, hardware: { engines, rows, cols, tokenTile } }, shape);
+  const own = resolveDesign({ ...spec, hardware: { engines, rows, cols, tokenTile } }, graph);
   const suitsKernel = JSON.stringify(shape) === JSON.stringify(record.kernelShape);
   const hls = suitsKernel ? 'kernel' : 'programmable';
   const design: Design = { ...own, weightFormat, capacity, signature, hls };
@@ -94,7 +96,7 @@ export async function openForHardware(
 ): Promise<OpenDesign> {
   const record = readHardwareRecord(folder);
   const model = await openModel(spec, progress);
-  const design = retarget(spec, model.shape, record, folder);
+  const design = retarget(spec, model.graph, record, folder);
   if (record.kernelShape && design.hls === 'programmable') {
     progress(`Warning: the HLS kernel in ${folder} has another shape, so only its RTL runs this`);
   }

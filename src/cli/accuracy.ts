@@ -5,7 +5,6 @@ import {
   describeHeadroom,
   describePredictions,
   describeRangeProblems,
-  underflowIn,
 } from '../analysis/accuracy/findings.js';
 import type { Judgement } from '../analysis/accuracy/judge.js';
 import type { Distance } from '../analysis/accuracy/measures.js';
@@ -24,6 +23,7 @@ import {
   optionsOf,
   pathFlag,
   progress,
+  readSpec,
   realFlag,
   SEED_FLAG,
   SPEC,
@@ -44,11 +44,11 @@ function table(rows: readonly (readonly [string, Distance])[]): string[] {
 
 function describeAccuracy(accuracy: Accuracy, design: Design): string[] {
   const layers = accuracy.layers.map((distance, layer) => [`layer ${layer}`, distance] as const);
-  const problems = describeRangeProblems(accuracy, design);
+  const problems = describeRangeProblems(accuracy);
   return [
-    ...table([...(design.shape.block ? layers : []), ...Object.entries(accuracy.outputs)]),
+    ...table([...(design.needs.features.norm ? layers : []), ...Object.entries(accuracy.outputs)]),
     ...describePredictions(accuracy, design),
-    ...(problems.length > 0 ? problems : [describeHeadroom(accuracy, design)]),
+    ...(problems.length > 0 ? problems : [describeHeadroom(accuracy)]),
   ];
 }
 
@@ -119,7 +119,7 @@ export const accuracyCommand = defineCommand({
     const problem = await loadProblem(opened, inputOrSeeded(optionsOf(flags)), progress);
     const { design, batch } = problem;
     const { accuracy, judgement } = path
-      ? judgeAccuracy(problem, path, tolerance, progress)
+      ? await judgeAccuracy(await readSpec(flags.spec), problem, path, tolerance, progress)
       : { accuracy: measureAccuracy(problem, { progress }), judgement: undefined };
 
     const { error, cosine, worstCosine, outputs, layers, agreement, saturation } = accuracy;
@@ -136,7 +136,7 @@ export const accuracyCommand = defineCommand({
         perplexity: accuracy.perplexity,
         saturated: saturation.length > 0,
         saturation,
-        underflow: underflowIn(accuracy, design).map(({ name }) => name),
+        underflow: accuracy.underflow,
         passed: judgement?.passed,
         expected: judgement && { model: judgement.model, reference: judgement.reference },
         corrections: judgement?.corrections,

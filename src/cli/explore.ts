@@ -1,9 +1,9 @@
+import type { Fit } from '../analysis/estimate/fit.js';
 import type { Candidate } from '../api/explore/explore.js';
 import { DEVICES, USUAL_DEVICE } from '../frontend/spec/devices.js';
 import { aligned } from '../support/listing.js';
 import { uninterrupted } from '../support/tools/interruption.js';
 import { count, percent } from '../support/wording.js';
-import type { Fit } from '../target/area/fit.js';
 import { RESOURCE_KINDS } from '../target/area/resources.js';
 import {
   DECODER_FLAGS,
@@ -63,17 +63,17 @@ export const exploreCommand = defineCommand({
 
     // The spec's own sizes play no part, so they need not suit the device.
     const spec = await readSpec(flags.spec);
-    const { shape } = await openModel(spec, progress);
+    const { graph } = await openModel(spec, progress);
     const named = DEVICES.find(({ name }) => name === flags.device);
     const device = named ?? spec.hardware.device ?? USUAL_DEVICE;
     if (!named && !spec.hardware.device) {
       progress(`The spec names no device, so this is for a ${device.name}; --device picks another`);
     }
-    const { tasks } = workOfLengths(shape, optionsOf(flags));
+    const { tasks } = workOfLengths(graph.shape, optionsOf(flags));
     const accepts = ({ share }: Fit): boolean => 100 * share <= (flags.budget ?? 100);
 
     const found: Candidate[] = [];
-    for (const candidate of fastestFirst({ spec, shape, device, tasks, accepts }, progress)) {
+    for (const candidate of fastestFirst({ spec, graph, device, tasks, accepts }, progress)) {
       if (found.push(candidate) === MOST_LISTED) break;
     }
     const candidates = found.map(({ design, cycles, resources, fit }) => ({

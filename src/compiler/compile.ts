@@ -1,10 +1,9 @@
-import type { Network } from '../ir/network.js';
+import type { Graph } from '../ir/graph.js';
 import type { Design } from '../target/design/design.js';
 import { encodeProgram } from '../target/isa/commands.js';
 import type { WeightImage } from '../target/isa/weights.js';
-import { buildImages } from './images.js';
 import { checkImages } from './limits.js';
-import { prepare } from './prepare.js';
+import { quantise } from './passes/quantise.js';
 import { type Program, planProgram } from './program.js';
 
 /** All that stays in the accelerator's memory from one launch to the next. */
@@ -15,9 +14,10 @@ export interface Executable {
   readonly weights: readonly WeightImage[];
 }
 
-export function compile(design: Design, network: Network): Executable {
-  const program = planProgram(design);
+/** `graph` has its weights, and has been through `tune`. */
+export function compile(design: Design, graph: Graph): Executable {
+  const program = planProgram(design, graph);
   checkImages(design, program);
-  const weights = buildImages(design, program, prepare(network));
+  const weights = quantise(design, program.placements);
   return { design, program, commands: encodeProgram(program.commands), weights };
 }

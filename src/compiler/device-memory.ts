@@ -1,10 +1,10 @@
 /** Whether the images fit the memory of a device, and on how many of its channels. */
 
 import type { Device } from '../frontend/spec/devices.js';
-import type { Shape } from '../ir/network.js';
+import { firstLayers, withTokens } from '../ir/graph.js';
 import { InputError } from '../support/errors.js';
 import { describeBytes, either } from '../support/wording.js';
-import type { Design } from '../target/design/design.js';
+import { type Design, withGraph } from '../target/design/design.js';
 import { planProgram } from './program.js';
 
 export interface ImageSizes {
@@ -44,20 +44,13 @@ export function fitsDeviceMemory(design: Design): boolean {
   return weightBytes + workBytes <= engineRoom(design);
 }
 
-/** A core's keys follow its tokens, unless they are given. */
-function resized(shape: Shape, key: 'layers' | 'tokens', size: number): Shape {
-  const { core } = shape;
-  const follows = key === 'tokens' && core?.keys === shape.tokens;
-  return { ...shape, [key]: size, core: follows ? { ...core, keys: size } : core };
-}
-
 /** The largest value of a key of the shape with which the images fit, or 0. */
 function mostThatFits(design: Design, key: 'layers' | 'tokens'): number {
   let [fitting, tooMany] = [0, design.shape[key]];
   while (tooMany - fitting > 1) {
     const middle = (fitting + tooMany) >> 1;
-    if (fitsDeviceMemory({ ...design, shape: resized(design.shape, key, middle) }))
-      fitting = middle;
+    const graph = (key === 'layers' ? firstLayers : withTokens)(design.graph, middle);
+    if (fitsDeviceMemory(withGraph(design, graph))) fitting = middle;
     else tooMany = middle;
   }
   return fitting;

@@ -1,5 +1,6 @@
 /** Each key of a spec has its own limit; these are the ones that only a combination can pass. */
 
+import { labelOf } from '../ir/graph.js';
 import { InputError } from '../support/errors.js';
 import { describeBytes } from '../support/wording.js';
 import type { Design } from '../target/design/design.js';
@@ -58,8 +59,8 @@ export function checkImages(design: Design, { placements, work }: Program): void
         `at most ${describeBytes(MOST_BYTES)}; ${wayOut}`,
     );
   };
-  for (const { label, lines } of placements) {
-    refuse(`hardware.engines: ${engines}`, lines, `a ${label}`, 'raise it');
+  for (const { node, lines } of placements) {
+    refuse(`hardware.engines: ${engines}`, lines, `a ${labelOf(node)}`, 'raise it');
   }
   const larger =
     tokenTile > shape.tokens ? `hardware.tokenTile: ${tokenTile}` : `model.tokens: ${shape.tokens}`;

@@ -1,10 +1,11 @@
-/** Rewrites a network as one that computes the same, and loses less when it is rounded. */
-import type { Network } from '../ir/network.js';
-import { balance } from './balance.js';
-import { centreHead } from './centred-head.js';
+/** Rewrites a graph as one that computes the same, and loses less when it is rounded. */
+import type { Graph } from '../ir/graph.js';
+import { balance } from './passes/balance.js';
+import { centreHead } from './passes/centre-head.js';
+import { centreKeys } from './passes/centre-keys.js';
+import { foldScale } from './passes/fold-scale.js';
 
-export function prepare(network: Network): Network {
-  const { language, block } = network.shape;
-  if (language?.centred) return centreHead(network);
-  return block?.gated ? balance(network) : network;
-}
+/** The passes that decide which commands there are. They read no weights. */
+export const prepare = (graph: Graph): Graph => centreKeys(centreHead(foldScale(graph)));
+
+export const tune = (graph: Graph, _p: unknown, _f: number): Graph => balance(prepare(graph));

@@ -1,63 +1,50 @@
-/** Plans a design's program. It depends on shapes alone; `images.ts` fills in the weights. */
+/** Takes a prepared graph through the passes that make its commands. */
+import type { Graph } from '../ir/graph.js';
 import { setupCommand } from '../target/design/compatibility.js';
-import type { Design } from '../target/design/design.js';
+import type { Design, Sizing } from '../target/design/design.js';
 import type { Command } from '../target/isa/commands.js';
-import { AttentionCompiler } from './attention.js';
-import { at, type Placement, ProgramBuilder, toBlocks } from './builder.js';
-import { CoreCompiler } from './core.js';
-import { FormCompiler } from './forms.js';
 import { checkFields } from './limits.js';
-import { TransformerCompiler } from './transformer.js';
-import { goesByLayer, layOutWork, type WorkLayout } from './work-layout.js';
+import type { Origin, Placement } from './lower/builder.js';
+import { lower } from './lower/kernels.js';
+import { type Allocation, allocate } from './passes/allocate.js';
+import { fuse } from './passes/fuse.js';
+import { tile } from './passes/tile.js';
+import { prepare } from './prepare.js';
+import { layOutWork, type WorkLayout } from './work-layout.js';
 
-export interface Program {
+export interface Program extends Allocation {
+  readonly graph: Graph;
   readonly commands: readonly Command[];
-  readonly labels: readonly string[];
+  /** One for each command. */
+  readonly origins: readonly Origin[];
   readonly placements: readonly Placement[];
   /** Size of each engine's weight image. */
   readonly weightLines: number;
   readonly work: WorkLayout;
 }
 
-function compileBareAttention(
-  builder: ProgramBuilder,
-  attention: AttentionCompiler,
-  design: Design,
-  { blockInput, output }: WorkLayout,
-): void {
-  const hidden = toBlocks(design.geometry.blockBuffer.hidden);
-  const write = (): void => attention.writeKeysAndValues(0);
-  const attend = (): void => attention.attend(0, { store: 'wide', ...at(output) });
-  const eachTile = (...steps: (() => void)[]): void =>
-    builder.repeat('tokens', () => {
-      builder.map('input', blockInput.columns, { load: 'blocks', ...at(blockInput), ...hidden });
-      for (const step of steps) step();
-    });
-  if (goesByLayer(design)) {
-    eachTile(write);
-    attention.forms.summarise(0);
-    eachTile(attend);
-  } else {
-    eachTile(write, attend);
-  }
+/** A program without its first and last commands, which need to know the hardware's capacity. */
+export function planBody(sizing: Sizing, graph: Graph): Program {
+  const loops = tile(sizing, graph, fuse(graph));
+  const work = layOutWork(sizing, graph, loops);
+  const { commands, origins, placements, weightLines } = lower(sizing, graph, loops, work);
+  // An attend keeps two pages of probabilities in the block buffer, and these a page in the wide one.
+  const { panelSquares } = sizing.geometry;
+  const keepsPage = commands.some(
+    ({ weighting }) => weighting === 'features' || weighting === 'gradient',
+  );
+  const reserved = { blocks: 2 * panelSquares, wide: keepsPage ? panelSquares : 0 };
+  return { graph, ...allocate(commands, reserved), origins, placements, weightLines, work };
 }
 
-export function planProgram(design: Design): Program {
-  const { shape } = design;
-  const { block } = shape;
-  const work = layOutWork(design);
-  const builder = new ProgramBuilder(design);
-  const forms = new FormCompiler(builder, design, work);
-  const attention = new AttentionCompiler(builder, forms, design, work);
-
-  builder.add('start', setupCommand(design, work.lines));
-  if (shape.core) new CoreCompiler(builder, forms, design, work).compile();
-  else if (block) new TransformerCompiler(builder, attention, design, block, work).compile();
-  else compileBareAttention(builder, attention, design, work);
-  builder.add('end', { opcode: 'halt' });
-
-  const { commands, labels, placements, weightLines } = builder;
-  const program = { commands, labels, placements, weightLines, work };
+/** With no graph given, it reads no weights, and only the norms' epsilons may be other than a run's. */
+export function planProgram(design: Design, graph = prepare(design.graph)): Program {
+  const body = planBody(design, graph);
+  const program: Program = {
+    ...body,
+    commands: [setupCommand(design, body.work.lines), ...body.commands, { opcode: 'halt' }],
+    origins: [{ label: 'start' }, ...body.origins, { label: 'end' }],
+  };
   checkFields(design, program);
   return program;
 }

@@ -1,12 +1,12 @@
 /** Rounds a linear layer to blocks and wide biases, for the RTL's images and the kernel's alike. */
 
-import type { Linear } from '../ir/network.js';
+import { type LinearNode, labelOf } from '../ir/graph.js';
+import { slabRowsOf } from '../ir/slabs.js';
 import { InputError } from '../support/errors.js';
 import type { Design } from '../target/design/design.js';
 import { quantiseWeights } from '../target/numerics/blocks.js';
 import { WEIGHT_EXPONENT } from '../target/numerics/formats.js';
 import { hadamardWeights } from '../target/numerics/hadamard.js';
-import { slabRowsOf } from './slabs.js';
 import { toWideChecked } from './wide-range.js';
 
 /** An index of -1 is padding, whose values are zero. Ascending outputs read each slab once. */
@@ -17,8 +17,6 @@ export interface RoundedLinear {
 }
 
 interface Rounding {
-  /** Folded into the weights and the bias. */
-  readonly gain?: number;
   readonly hadamard?: boolean;
   readonly quantise?: typeof quantiseWeights;
   /** The outputs that will be asked for, if not all. */
@@ -28,10 +26,11 @@ interface Rounding {
 
 export function roundLinear(
   { rows, fractionBits }: Pick<Design, 'rows' | 'fractionBits'>,
-  label: string,
-  linear: Linear,
-  { gain = 1, hadamard, quantise = quantiseWeights, first = 0, end = linear.outputs }: Rounding,
+  node: LinearNode,
+  { hadamard, quantise = quantiseWeights, first = 0, end = node.width }: Rounding = {},
 ): RoundedLinear {
+  const { weights: linear, gain } = node;
+  const label = labelOf(node);
   const slabRows = slabRowsOf(linear);
   const bias = linear.bias();
   const values = new Float64Array(rows);

@@ -1,7 +1,12 @@
+import type { Node } from '../ir/graph.js';
 import { InputError } from '../support/errors.js';
 import { FRACTION_BITS } from '../support/limits.js';
 import { toWide } from '../target/numerics/fixed.js';
 import { WIDE_BITS, wideRange } from '../target/numerics/formats.js';
+
+/** A wide value of this tensor is worth two to the minus this, in the model's own units. */
+export const fractionBitsOf = (design: { fractionBits: number }, { exponent = 0 }: Node): number =>
+  design.fractionBits + exponent;
 
 /** `toWide` for a user's value. `describe` names it, and is called only if it does not fit. */
 export function toWideChecked(value: number, fractionBits: number, describe: () => string): number {

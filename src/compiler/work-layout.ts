@@ -1,8 +1,12 @@
 /** Where tensors lie in an engine's work memory. Every engine has the same layout. */
 
+import { type Graph, inputOf, type Node, nodesOf } from '../ir/graph.js';
 import { mostKeys } from '../ir/network.js';
-import { type Design, summaryRows } from '../target/design/design.js';
+import { type Sizing, summaryRows } from '../target/design/design.js';
 import { squareLines, WIDE_LINES } from '../target/isa/memory.js';
+import { pack } from './passes/allocate.js';
+import { shard } from './passes/shard.js';
+import { type Loop, spillsOf } from './passes/tile.js';
 
 /** Addresses and strides count lines. A tensor that the design does not have has no columns. */
 export interface Region {
@@ -27,7 +31,16 @@ export interface BackwardRegions {
   readonly valueGradient: Region;
 }
 
+/** Where a tensor with a row for each token lies, and in what form. */
+export interface Home {
+  readonly region: Region;
+  readonly form: 'wide' | 'blocks';
+}
+
 export interface WorkLayout {
+  /** The graph's inputs and outputs, and the tensors that pass from one loop to another. */
+  readonly homes: ReadonlyMap<Node, Home>;
+  homeOf(tensor: Node): Home;
   /** Input that feeds only the array: bare attention's tokens, a core's queries, or patches. */
   readonly blockInput: Region;
   /** The residual stream's start, or a core's output gradient. */
@@ -39,12 +52,9 @@ export interface WorkLayout {
   /** Low-rank attention's `e` and `f`: for each tile of ranks, a column for each square of keys. */
   readonly mixers: KeyValueRegions;
   readonly output: Region;
-  readonly headInput: Region;
   readonly tokenLogits: Region;
   /** For each layer and each of an engine's heads, a column for each square of keys. */
   readonly attentions: readonly (readonly Region[])[];
-  /** The residual stream between layers, where the program goes by layer. */
-  readonly spill: Region;
   keyValues(layer: number): KeyValueRegions;
   /** Squares that those have room for. */
   readonly keySquares: number;
@@ -57,20 +67,19 @@ export interface WorkLayout {
   readonly lines: number;
 }
 
-/** Whether attention has to wait for the K and V of later tiles. */
-export const goesByLayer = ({ shape, tokenTile }: Design): boolean =>
-  shape.attention.form !== 'softmax' || (shape.tokens > tokenTile && !shape.attention.causal);
-
 /** A causal model's K and V stay for later tiles and launches; otherwise layers take turns. */
-function keyValueSets(design: Design): number {
-  const { attention, layers } = design.shape;
-  return attention.causal ? layers : Math.min(layers, goesByLayer(design) ? 2 : 1);
+function keyValueSets({ attention, layers }: Graph['shape'], loops: readonly Loop[]): number {
+  // A loop that awaits one layer's keys also writes the next layer's.
+  const inUse = loops.some(({ awaited }) => awaited) ? 2 : 1;
+  return attention.causal ? layers : Math.min(layers, inUse);
 }
 
-export function layOutWork(design: Design): WorkLayout {
-  const { shape, geometry, rows, tokenTile } = design;
-  const { attention, block, core } = shape;
-  const { hidden, queries, context, queryHeads, keyHeads, headBlocks } = geometry;
+export function layOutWork(sizing: Sizing, graph: Graph, loops: readonly Loop[]): WorkLayout {
+  const { shape, geometry, rows, tokenTile } = sizing;
+  const { outputs } = graph;
+  const { attention, core } = shape;
+  const { context, queryHeads, keyHeads, headBlocks } = geometry;
+  const spreadOf = shard(sizing, graph);
   const tokens = Math.max(shape.tokens, tokenTile);
   const squaresOf = (count: number): number => Math.ceil(count / rows);
   const keys = mostKeys(shape);
@@ -88,7 +97,7 @@ export function layOutWork(design: Design): WorkLayout {
 
   // Each sequence starts a new square of keys. Room for a tile of one-token sequences is cheap,
   // unless every layer has its own.
-  const sets = keyValueSets(design);
+  const sets = keyValueSets(shape, loops);
   const keySquares = Math.max(squaresOf(keys), sets > 2 ? 2 * squaresOf(tokenTile) : tokenTile);
   const keyColumns = keyHeads.local * headBlocks;
   const keyValues = Array.from({ length: sets }, () => ({
@@ -100,23 +109,55 @@ export function layOutWork(design: Design): WorkLayout {
   const backward = core?.backward ?? false;
   const squares = squaresOf(tokens);
   const summarySquares = squaresOf(summaryRows(shape));
-  const arrayInput = core ? queries : block ? geometry.patches : hidden;
-  const rowColumns = core ? context.columns : hidden.columns;
   const mixer = (): Region => wide(squaresOf(keys), lowRank, attention.rank ?? 0);
-  const output = wide(rowColumns, true);
-  return {
-    blockInput: blocks(arrayInput.columns, squares, true),
-    wideInput: wide(rowColumns, block || backward),
-    rotations: wide(headBlocks, attention.rotary),
+
+  const homes = new Map<Node, Home>();
+  function house(tensor: Node | undefined, form: Home['form'] = 'wide'): Region {
+    const columns = tensor ? spreadOf(tensor).columns : 0;
+    const region = form === 'wide' ? wide(columns, true) : blocks(columns, squares, true);
+    if (tensor) homes.set(tensor, { region, form });
+    return region;
+  }
+
+  /** A loop loads at its start, so it may store another tensor over one that it is the last to load. */
+  function houseSpills(): void {
+    const lifetimes = spillsOf(graph, loops).map((tensor) => ({
+      tensor,
+      size: spreadOf(tensor).columns,
+      first: loops.findIndex(({ kernels }) => kernels.some(({ result }) => result === tensor)) + 1,
+      last: loops.findLastIndex(({ loads }) => loads.includes(tensor)),
+    }));
+    const placed = [...pack(lifetimes)];
+    const all = wide(Math.max(0, ...placed.map(([{ size }, offset]) => offset + size)), true);
+    for (const [{ tensor, size: columns }, offset] of placed) {
+      const region = { ...all, address: all.address + offset * all.stride, columns };
+      homes.set(tensor, { region, form: 'wide' });
+    }
+  }
+
+  // An input that only the array reads is rounded by the host, to a quarter of the size.
+  const hidden = inputOf(graph, 'hidden') as Node;
+  const isWide = loops.some(({ forms }) =>
+    [...(forms.get(hidden) ?? [])].some((form) => form !== 'blocks'),
+  );
+  const output = house(outputs.hidden);
+  const inputs = {
+    blockInput: house(isWide ? inputOf(graph, 'patches') : hidden, 'blocks'),
+    wideInput: isWide ? house(hidden) : wide(context.columns, backward),
+    rotations: house(nodesOf(graph, 'rotations')[0]),
     identity: blocks(headBlocks, summarySquares, linear),
     mixers: { keys: mixer(), values: mixer() },
+  };
+  houseSpills();
+  return {
+    homes,
+    homeOf: (tensor) => homes.get(tensor) as Home,
+    ...inputs,
     output,
-    headInput: shape.language ? wide(hidden.columns, true) : output,
-    tokenLogits: wide(geometry.labels.columns, true),
+    tokenLogits: house(outputs.tokenLogits),
     attentions: Array.from({ length: attention.threePass ? shape.layers : 0 }, () =>
       Array.from({ length: queryHeads.local }, () => wide(squaresOf(keys), true)),
     ),
-    spill: wide(hidden.columns, block && goesByLayer(design)),
     keyValues: (layer) => keyValues[layer % sets],
     keySquares,
     summary: {

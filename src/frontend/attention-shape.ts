@@ -5,9 +5,10 @@ import { InputError } from '../support/errors.js';
 import type { Spec } from './spec/spec.js';
 
 /** What a checkpoint itself says. */
-export type Inherited = Partial<Pick<AttentionShape, 'causal' | 'rotary'>> & {
+export interface Inherited {
+  readonly causal?: boolean;
   readonly window?: number;
-};
+}
 
 function windowsOf({ model }: Spec, heads: number, inherited: Inherited): number[] | undefined {
   const window = model.window ?? inherited.window;
@@ -65,6 +66,5 @@ export function attentionShape(
     windows: windowsOf(spec, heads, inherited),
     sparseBlock: model.sparse?.block,
     threePass: numerics.softmax === 'three-pass',
-    rotary: inherited.rotary ?? false,
   };
 }

@@ -1,29 +1,25 @@
-/** From a spec's `model` to its shape and, only when they are asked for, its weights. */
+/** From a spec's `model` to its graph and, only when they are asked for, its weights. */
 import { isAbsolute } from 'node:path';
-import type { Shape } from '../ir/network.js';
+import { z } from 'zod';
 import { InputError } from '../support/errors.js';
 import type { Progress } from '../support/progress.js';
+import { either, show } from '../support/wording.js';
 import { attentionShape } from './attention-shape.js';
-import { assembleClassifier, assembleEmbedding, assembleNetwork } from './checkpoint/assemble.js';
-import { readConfig } from './checkpoint/config.js';
-import { isSpare, plainName } from './checkpoint/families.js';
+import { Config } from './checkpoint/config.js';
 import { readGenerationConfig } from './checkpoint/generation-config.js';
+import { requestOf } from './checkpoint/request.js';
 import { readScoring } from './checkpoint/scoring.js';
 import { readSentenceModel } from './checkpoint/sentence-modules.js';
-import { checkpointShape, chooseHead } from './checkpoint/shape.js';
 import { openCheckpointTensors } from './checkpoint/shards.js';
+import { harmlessIn, plainName } from './checkpoint/tensors.js';
+import type { Family } from './families/family.js';
+import { FAMILIES } from './families/index.js';
 import { HubRepository } from './hub/hub-repository.js';
 import { folderRepository, type Repository, requireFile } from './repository.js';
 import type { CheckpointSpec, Spec } from './spec/spec.js';
-import { loadModule, moduleShape } from './torch-modules.js';
-import { StoredWeights } from './weights.js';
-import type { Workload } from './workload.js';
-
-export interface Model {
-  readonly shape: Shape;
-  /** Fetches the weights, and checks that each tensor is there and has the right shape. */
-  load(): Promise<Workload>;
-}
+import { openModule } from './torch-modules.js';
+import { NO_WEIGHTS, StoredWeights } from './weights.js';
+import type { Model, Workload } from './workload.js';
 
 const toStandardError: Progress = (message) => process.stderr.write(`${message}\n`);
 
@@ -60,6 +56,16 @@ async function sentenceParts(
   };
 }
 
+function familyOf(config: Config): Family {
+  const type = config.key('model_type', z.unknown().optional());
+  const family = typeof type === 'string' && FAMILIES.get(type);
+  if (family) return family;
+  const found = type === undefined ? 'is missing' : `${show(type)} is not supported`;
+  throw new InputError(
+    `${config.subject}: model_type ${found}; use a checkpoint of type ${either([...FAMILIES.keys()])}`,
+  );
+}
+
 async function openCheckpoint(
   spec: Spec,
   model: CheckpointSpec,
@@ -67,10 +73,13 @@ async function openCheckpoint(
 ): Promise<Model> {
   const files = openRepository(model.checkpoint, 'model.checkpoint', progress, model.revision);
   const configPath = await requireFile(files, 'config.json', 'use what save_pretrained writes');
-  const config = readConfig(configPath, `config.json of ${files.subject}`);
-  const head = chooseHead(model, config);
-  const shape = checkpointShape(spec, model, config, head);
-  const isText = config.input.kind === 'text';
+  const config = new Config(configPath, `config.json of ${files.subject}`);
+  const family = familyOf(config);
+  const architecture = family.read(config);
+  config.checkCommon(architecture.isDecoder);
+  const request = requestOf(spec, model, config, architecture);
+  const { head } = request;
+  const isText = architecture.input.kind === 'text';
   if (model.tokenizer && !isText) {
     throw new InputError(`model.tokenizer: ${model.tokenizer} does not apply to images; remove it`);
   }
@@ -79,15 +88,15 @@ async function openCheckpoint(
     const inputFiles = model.tokenizer
       ? openRepository(model.tokenizer, 'model.tokenizer', progress)
       : files;
-    const weights = new StoredWeights(files.subject, await openCheckpointTensors(files), (name) =>
-      plainName(config.family, name),
-    );
-    const network = assembleNetwork(weights, config, shape);
-    const embedding = assembleEmbedding(weights, config, shape, inputFiles);
-    const classifier = head === 'classify' ? assembleClassifier(weights, config) : undefined;
+    const stored = await openCheckpointTensors(files);
+    const weights = new StoredWeights(files.subject, stored, (name) => plainName(family, name));
+    const network = architecture.graph(weights, request);
+    const embedding = architecture.embedding(weights, inputFiles);
+    const classifier = head === 'classify' ? architecture.classifier?.(weights) : undefined;
     const headless = head === 'none' ? '' : ', or set model.head to none if it has no such head';
     const wayOut = `Check that config.json belongs with these weights${headless}.`;
-    const notes = weights.check(wayOut, isSpare);
+    weights.check(wayOut, harmlessIn(stored, family, architecture, request));
+    const { shape } = network;
     const sentence = isText ? await sentenceParts(files, model, shape.dim) : undefined;
     return {
       network,
@@ -98,16 +107,15 @@ async function openCheckpoint(
       scoring: classifier && readScoring(configPath, config.labels.length),
       ...(shape.language &&
         (await readGenerationConfig(files, configPath, shape.tokenLabels as number))),
-      notes: [...notes, ...(sentence?.notes ?? [])],
+      notes: sentence?.notes ?? [],
     };
   }
-  return { shape, load };
+  return { graph: architecture.graph(NO_WEIGHTS, request), load };
 }
 
 /** Of a checkpoint, this reads or downloads config.json and nothing else. */
 export async function openModel(spec: Spec, progress = toStandardError): Promise<Model> {
   const { model } = spec;
   if (model.kind === 'checkpoint') return openCheckpoint(spec, model, progress);
-  const shape = moduleShape(model, attentionShape(spec, model.heads));
-  return { shape, load: async () => loadModule(model, shape) };
+  return openModule(model, attentionShape(spec, model.heads));
 }

@@ -1,6 +1,8 @@
 /** Where a network's tensors come from: files, or a seed. */
 
-import type { Linear, Norm } from '../ir/network.js';
+import type { NormSettings } from '../ir/builder.js';
+import type { Linear } from '../ir/graph.js';
+import type { Projections } from '../ir/layers.js';
 import { InputError } from '../support/errors.js';
 import {
   elementCount,
@@ -12,9 +14,37 @@ import {
 } from '../support/files/tensor.js';
 import { plural, problemsIn, some } from '../support/wording.js';
 import { randomSequence } from './random.js';
+import type { Table } from './workload.js';
 
 export interface Weights {
   tensor(name: string, shape: readonly number[]): ReadElements;
+  has(name: string): boolean;
+}
+
+/** The tensors of one submodule. */
+export const within = (weights: Weights, module: string): Weights => ({
+  tensor: (name, shape) => weights.tensor(`${module}.${name}`, shape),
+  has: (name) => weights.has(`${module}.${name}`),
+});
+
+/** For a graph whose shapes are all that is wanted. */
+export const NO_WEIGHTS: Weights = {
+  tensor: (name) => () => {
+    throw new Error(`${name} was read from a graph that has no weights`);
+  },
+  has: () => false,
+};
+
+export function namesAskedBy(build: (weights: Weights) => unknown): Set<string> {
+  const names = new Set<string>();
+  build({
+    ...NO_WEIGHTS,
+    tensor(name, shape) {
+      names.add(name);
+      return NO_WEIGHTS.tensor(name, shape);
+    },
+  });
+  return names;
 }
 
 export const zeros =
@@ -39,16 +69,16 @@ export function linear(
   return { inputs, outputs, weight: rowsOf(weight, outputs, inputs), bias };
 }
 
-/** Some of a layer's outputs as a layer of their own, times a gain. */
-export function outputsOf(layer: Linear, start: number, outputs: number, gain = 1): Linear {
-  const scaled = (values: Float32Array): Float32Array =>
-    gain === 1 ? values : values.map((value) => value * gain);
-  return {
-    inputs: layer.inputs,
+/** Q, K and V, from the thirds of one layer. */
+export function splitQkv(fused: Linear): Omit<Projections, 'output'> {
+  const outputs = fused.outputs / 3;
+  const third = (start: number): Linear => ({
+    inputs: fused.inputs,
     outputs,
-    weight: (first = 0, end = outputs) => scaled(layer.weight(start + first, start + end)),
-    bias: () => scaled(layer.bias().slice(start, start + outputs)),
-  };
+    weight: (first = 0, end = outputs) => fused.weight(start + first, start + end),
+    bias: () => fused.bias().slice(start, start + outputs),
+  });
+  return { query: third(0), key: third(outputs), value: third(2 * outputs) };
 }
 
 /** A layer whose weight is stored [inputs, outputs], as GPT-2's are. */
@@ -72,9 +102,37 @@ export function transposedLinear(
   return { inputs, outputs, weight, bias: weights.tensor(`${name}.bias`, [outputs]) };
 }
 
-export function norm(weights: Weights, name: string, dim: number, biased = true): Norm {
+export function layerNorm(
+  weights: Weights,
+  name: string,
+  dim: number,
+  epsilon: number,
+  biased = true,
+): NormSettings {
   const gamma = weights.tensor(`${name}.weight`, [dim]);
-  return { gamma, beta: biased ? weights.tensor(`${name}.bias`, [dim]) : zeros(dim) };
+  const beta = biased ? weights.tensor(`${name}.bias`, [dim]) : zeros(dim);
+  return { weights: { gamma, beta }, centres: true, epsilon };
+}
+
+export const rmsNorm = (
+  weights: Weights,
+  name: string,
+  dim: number,
+  epsilon: number,
+): NormSettings => ({ ...layerNorm(weights, name, dim, epsilon, false), centres: false });
+
+export const table = (weights: Weights, name: string, entries: number, dim: number): Table => ({
+  entries,
+  read: weights.tensor(`${name}.weight`, [entries, dim]),
+});
+
+export type TiedNames = Readonly<Record<'words' | 'head', string>>;
+
+/** A decoder's word table and head. As in transformers, tying only fills in one that is absent. */
+export function tiedNames(weights: Weights, words: string, isTied: boolean): TiedNames {
+  const head = 'lm_head';
+  if (isTied && !weights.has(`${head}.weight`)) return { words, head: words };
+  return { words: isTied && !weights.has(`${words}.weight`) ? head : words, head };
 }
 
 /**
@@ -83,6 +141,7 @@ export function norm(weights: Weights, name: string, dim: number, biased = true)
  */
 export function seededWeights(seed: number): Weights {
   return {
+    has: () => true,
     tensor(name, shape) {
       const isMatrix = shape.length > 1;
       const centre = isMatrix || name.endsWith('bias') ? 0 : 1;
@@ -120,6 +179,10 @@ export class StoredWeights implements Weights {
     }
   }
 
+  has(name: string): boolean {
+    return this.tensors.has(name);
+  }
+
   tensor(name: string, shape: readonly number[]): ReadElements {
     const tensor = this.tensors.get(name);
     this.unused.delete(name);
@@ -138,21 +201,16 @@ export class StoredWeights implements Weights {
     };
   }
 
-  /**
-   * Throws if any tensor was missing or of another shape. Otherwise gives a note about the unused
-   * ones, apart from those that are known to be spare.
-   */
-  check(wayOut: string, isSpare: (name: string) => boolean = () => false): string[] {
+  /** Throws if any tensor was missing, of another shape, or left over without being harmless. */
+  check(wayOut: string, isHarmless: (storedName: string) => boolean = () => false): void {
     const problems = this.misshapen.slice(0, MOST_SHAPES_SHOWN);
     const others = this.misshapen.length - problems.length;
     if (others > 0) problems.push(`the shape of ${plural(others, 'more tensor')} is wrong too`);
     if (this.missing.length > 0) problems.push(`it lacks ${some(this.missing)}`);
-    if (problems.length > 0) {
-      const { message } = problemsIn(this.subject, problems);
-      throw new InputError(`${message}${problems.length > 1 ? '\n' : '. '}${wayOut}`);
-    }
-    const unused = [...this.unused].filter(([name]) => !isSpare(name)).map(([, stored]) => stored);
-    if (unused.length === 0) return [];
-    return [`${this.subject} has ${plural(unused.length, 'unused tensor')}: ${some(unused)}`];
+    const leftOver = [...this.unused.values()].filter((name) => !isHarmless(name));
+    if (leftOver.length > 0) problems.push(`the model would leave out ${some(leftOver)}`);
+    if (problems.length === 0) return;
+    const { message } = problemsIn(this.subject, problems);
+    throw new InputError(`${message}${problems.length > 1 ? '\n' : '. '}${wayOut}`);
   }
 }

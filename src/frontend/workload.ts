@@ -1,6 +1,6 @@
 /** A network together with the steps that the host runs before and after it. */
 
-import type { Linear, Network } from '../ir/network.js';
+import type { Graph, Linear } from '../ir/graph.js';
 import type { ReadElements } from '../support/files/tensor.js';
 import type { Repository } from './repository.js';
 
@@ -56,6 +56,10 @@ export interface ImageGeometry {
   readonly patchHeight: number;
   readonly patchWidth: number;
 }
+
+/** Pixels past the last whole patch are not used. */
+export const patchesIn = ({ height, width, patchHeight, patchWidth }: ImageGeometry): number =>
+  Math.floor(height / patchHeight) * Math.floor(width / patchWidth);
 
 export interface ImageEmbedding {
   readonly kind: 'image';
@@ -123,7 +127,8 @@ export interface DecodingRules {
 }
 
 export interface Workload {
-  readonly network: Network;
+  /** The graph, with its weights. */
+  readonly network: Graph;
   readonly embedding: Embedding;
   readonly text?: TextSettings;
   /** Gives `logits` for a whole sequence or image. */
@@ -136,6 +141,13 @@ export interface Workload {
   /** The tokens that end a generated text. */
   readonly stopTokens?: readonly number[];
   readonly decoding?: DecodingRules;
-  /** Things that the user should know, such as tensors that went unused. */
+  /** Things that the user should know. */
   readonly notes: readonly string[];
+}
+
+export interface Model {
+  /** It has no weights. */
+  readonly graph: Graph;
+  /** Fetches the weights, and checks that each tensor is there and has the right shape. */
+  load(): Promise<Workload>;
 }

@@ -3,22 +3,6 @@
 export const ACTIVATION_NAMES = ['relu', 'gelu', 'gelu-tanh', 'silu'] as const;
 export type Activation = (typeof ACTIVATION_NAMES)[number];
 
-/** What surrounds attention in a transformer layer. */
-export interface BlockShape {
-  readonly ffn: number;
-  readonly activation: Activation;
-  /** The FFN is down(activation(gate(x)) * up(x)). */
-  readonly gated: boolean;
-  /** An RMS norm does not subtract the mean. */
-  readonly norm: 'layer' | 'rms';
-  /** Norms come before each sublayer rather than after its residual sum. */
-  readonly normFirst: boolean;
-  readonly normEps: number;
-  /** A norm ahead of the first layer, as on BERT's embeddings. */
-  readonly inputNorm: boolean;
-  readonly finalNorm: boolean;
-}
-
 export interface AttentionShape {
   readonly form: 'softmax' | 'linear' | 'low-rank';
   /** Rows that low-rank attention mixes the keys into. */
@@ -30,14 +14,12 @@ export interface AttentionShape {
   readonly sparseBlock?: number;
   /** The softmax takes three passes, and gives its probabilities too. */
   readonly threePass: boolean;
-  readonly rotary: boolean;
 }
 
 export const PLAIN_ATTENTION: AttentionShape = {
   form: 'softmax',
   causal: false,
   threePass: false,
-  rotary: false,
 };
 
 /** Whether any query may be kept from an unmasked key. */
@@ -48,7 +30,7 @@ export const hidesKeys = ({ causal, windows, sparseBlock }: AttentionShape): boo
 export const masksByHead = ({ windows, sparseBlock }: AttentionShape): boolean =>
   sparseBlock !== undefined || new Set(windows).size > 1;
 
-/** Everything that hardware may depend on. It holds no weights and no names. */
+/** What a graph takes and gives, which is all that a host needs to know to plan its launches. */
 export interface Shape {
   readonly dim: number;
   readonly heads: number;
@@ -59,10 +41,10 @@ export interface Shape {
   readonly tokens: number;
   readonly layers: number;
   readonly attention: AttentionShape;
-  /** Absent for bare attention, which has no residual, norm or feed-forward layer. */
-  readonly block?: BlockShape;
   /** Present where Q, K and V are given, so that there are no projections either. */
   readonly core?: { readonly keys: number; readonly backward: boolean };
+  /** RoPE's, where the model has it. */
+  readonly frequencies?: readonly number[];
   /** Values in one flattened image patch. */
   readonly patchWidth?: number;
   /** Outputs of a head that takes every token: its labels, or the vocabulary. */
@@ -75,55 +57,6 @@ export interface Shape {
 }
 
 export const mostKeys = ({ core, tokens }: Shape): number => core?.keys ?? tokens;
-
-/** Tensors are read when they are asked for, so that a checkpoint is never in memory whole. */
-export interface Linear {
-  readonly inputs: number;
-  readonly outputs: number;
-  /** Row-major [outputs, inputs]: the rows from `first` up to `end`, or all of them. */
-  weight(first?: number, end?: number): Float32Array;
-  /** Zeros where the layer has no bias. */
-  bias(): Float32Array;
-}
-
-export interface Norm {
-  gamma(): Float32Array;
-  beta(): Float32Array;
-}
-
-export interface BlockWeights {
-  readonly attentionNorm: Norm;
-  readonly gate?: Linear;
-  readonly up: Linear;
-  readonly down: Linear;
-  readonly ffnNorm: Norm;
-}
-
-export interface Layer {
-  readonly query: Linear;
-  readonly key: Linear;
-  readonly value: Linear;
-  readonly output: Linear;
-  readonly block?: BlockWeights;
-}
-
-/** The part of a model that runs on the accelerator. Optional parts follow `shape`. */
-export interface Network {
-  readonly shape: Shape;
-  /** Added to `Sequence.hidden`. Its bias is zero: the host adds the real one to patches only. */
-  readonly patchProjection?: Linear;
-  readonly inputNorm?: Norm;
-  /** Empty for a core. */
-  readonly layers: readonly Layer[];
-  readonly finalNorm?: Norm;
-  readonly tokenHead?: Linear;
-  /** What feeds that head in place of `finalNorm`, where the compiler has rescaled its inputs. */
-  readonly headNorm?: Norm;
-  /** Values j and j + headDim / 2 of Q and K turn by this many radians for each position. */
-  readonly frequencies?: readonly number[];
-  /** Low-rank attention's `e` and `f`, each [rank, most keys]. All heads and layers share them. */
-  readonly mixers?: { readonly keys: Float32Array; readonly values: Float32Array };
-}
 
 /** Which blocks of queries see which blocks of keys. */
 export interface SparseLayout {

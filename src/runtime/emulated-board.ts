@@ -21,14 +21,26 @@ export const linesReached = ({ uploads }: Launch, rows: number, least: number): 
   );
 
 export class ModelAccelerator {
-  saturated = false;
+  /** The places in the program of the commands that have saturated a value so far. */
+  private readonly overflowed = new Set<number>();
   private work: LineMemory[];
 
   constructor(private readonly executable: Executable) {
     this.work = this.allocate(executable.program.work.lines);
   }
 
-  run(launch: Launch, probe?: Probe): LaunchRecord {
+  get saturated(): boolean {
+    return this.overflowed.size > 0;
+  }
+
+  /** What those commands are for, in the program's order. */
+  get saturation(): string[] {
+    const { origins } = this.executable.program;
+    const hit = origins.filter((_, index) => this.overflowed.has(index));
+    return [...new Set(hit.map(({ label }) => label))];
+  }
+
+  run(launch: Launch, tap: Probe['tap'] = () => undefined): LaunchRecord {
     const { design, commands, weights } = this.executable;
     this.grow(linesReached(launch, design.rows, 0));
     const { work } = this;
@@ -40,8 +52,8 @@ export class ModelAccelerator {
     const schedule = encodeSchedule(launch.tiles, design.tokenTile);
     const tiles = launch.tiles.length;
     const kernel = { tiles, commands, schedule, weights, work };
-    const { saturated, trace } = runKernel(design, kernel, probe);
-    this.saturated ||= saturated;
+    const probe: Probe = { tap, saturated: (index) => this.overflowed.add(index) };
+    const { trace } = runKernel(design, kernel, probe);
     const wide = launch.readouts.map((readout) => readOut(readout, work));
     return { ...launch, schedule, wide, trace };
   }

@@ -1,7 +1,6 @@
 /** A design with its weights and inputs, and the answer that any machine gives for them. */
 
-import type { Model } from '../frontend/open.js';
-import type { DecodingRules, TextEmbedding, Workload } from '../frontend/workload.js';
+import type { DecodingRules, Model, TextEmbedding, Workload } from '../frontend/workload.js';
 import type { LogitRows, Machine, Shape } from '../ir/network.js';
 import { InputError } from '../support/errors.js';
 import type { Progress } from '../support/progress.js';

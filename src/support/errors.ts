@@ -8,6 +8,11 @@ export class InputError extends Failure {
   readonly exitCode = 2;
 }
 
+/** Saturation or underflow spoiled a result. The message names the tensor and a remedy. */
+export class RangeFault extends Failure {
+  readonly exitCode = 1;
+}
+
 /** An outside tool is missing or failed. */
 export class ToolError extends Failure {
   readonly exitCode = 3;

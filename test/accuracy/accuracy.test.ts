@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { measureAccuracy } from '../../src/analysis/accuracy/accuracy.js';
-import { describeRangeProblems, underflowIn } from '../../src/analysis/accuracy/findings.js';
+import { describeRangeProblems } from '../../src/analysis/accuracy/findings.js';
 import { DistanceTally, PerplexityTally } from '../../src/analysis/accuracy/measures.js';
 import { fixture, tiny } from '../support/checkpoint-runs.js';
 import { decoderProblem, INPUTS, tinyDecoder } from '../support/decoders.js';
@@ -77,8 +77,8 @@ describe('values out of range', () => {
     const accuracy = measureAccuracy(problem);
     return {
       saturation: accuracy.saturation,
-      underflow: underflowIn(accuracy, problem.design).map(({ name }) => name),
-      words: describeRangeProblems(accuracy, problem.design),
+      underflow: accuracy.underflow,
+      words: describeRangeProblems(accuracy),
     };
   };
 
@@ -89,10 +89,10 @@ describe('values out of range', () => {
   it('name the command that saturates, and fewer fraction bits cure it', async () => {
     const { saturation, words } = await measure(150, 20);
     expect(saturation).toEqual(['layer 0 attention']);
-    expect(words).toEqual([
-      expect.stringMatching(/^Saturation in layer 0 attention.*lower numerics/),
-    ]);
-    expect((await measure(150, 12)).saturation).toEqual([]);
+    expect(words).toEqual([expect.stringMatching(/^Saturation in layer 0 attention/)]);
+    const bits = Number(/set numerics.fractionBits to (\d+)$/.exec(words[0])?.[1]);
+    expect((await measure(150, bits + 1)).saturation).not.toEqual([]);
+    expect((await measure(150, bits)).saturation).toEqual([]);
   });
 
   it('name the tensor that underflows in one sequence, and the bits that cure it', async () => {

@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { judgeAccuracy } from '../../src/analysis/accuracy/judge.js';
+import { parseSpec } from '../../src/frontend/spec/spec.js';
+import type { InputRequest } from '../../src/runtime/processing/inputs.js';
 import type { Tensor } from '../../src/support/files/tensor.js';
 import { writeTensors } from '../../src/support/files/tensor-files.js';
 import {
@@ -20,11 +22,18 @@ import { quiet } from '../support/problems.js';
 const RECORDED = fixture('networks/block-post-norm.npz');
 const BLOCK = { kind: 'block', dim: 24, heads: 3, seed: 1, ffn: 40, layers: 2 };
 
-const problemOf = (keys: object = {}, numerics: object = {}) =>
-  decoderProblem({ model: { ...BLOCK, ...keys }, numerics }, { kind: 'tensors', path: RECORDED });
+const INPUT = { kind: 'tensors', path: RECORDED } as const;
 
-const judge = async (keys: object, path = RECORDED, tolerance?: number) =>
-  judgeAccuracy(await problemOf(keys), path, tolerance, quiet).judgement;
+const problemOf = (keys: object = {}, numerics: object = {}) =>
+  decoderProblem({ model: { ...BLOCK, ...keys }, numerics }, INPUT);
+
+async function judgeSpec(spec: object, input: InputRequest, path: string, tolerance?: number) {
+  const problem = await decoderProblem(spec, input);
+  return (await judgeAccuracy(parseSpec(spec, '.'), problem, path, tolerance, quiet)).judgement;
+}
+
+const judge = (keys: object, path = RECORDED, tolerance?: number) =>
+  judgeSpec({ model: { ...BLOCK, ...keys } }, INPUT, path, tolerance);
 
 function saved(tensors: Record<string, Tensor>, name = 'expected.npz'): string {
   const path = join(scratchFolder(), name);
@@ -107,7 +116,8 @@ describe('--expect', () => {
 
   it("takes the hardware's own outputs, even where they are far from float", async () => {
     const problem = await problemOf({}, { weights: 'fp4' });
-    const { judgement } = judgeAccuracy(problem, saved(byModel(problem)), 0, quiet);
+    const spec = { model: BLOCK, numerics: { weights: 'fp4' } };
+    const judgement = await judgeSpec(spec, INPUT, saved(byModel(problem)), 0);
     expect(judgement).toMatchObject({ passed: true, isOtherModel: false });
   });
 
@@ -125,9 +135,10 @@ describe('--expect', () => {
 
   it('knows nameless logits by their shape, with no batch axis', async () => {
     const model = { checkpoint: tiny('bert', { head: 'classify' }), tokens: 32 };
-    const problem = await decoderProblem({ model }, { kind: 'texts', texts: ['the cat sat'] });
+    const input = { kind: 'texts', texts: ['the cat sat'] } as const;
+    const problem = await decoderProblem({ model }, input);
     const path = saved({ logits: { ...byReference(problem).logits, shape: [5] } }, 'y.npy');
-    const { reference } = judgeAccuracy(problem, path, undefined, quiet).judgement;
+    const { reference } = await judgeSpec({ model }, input, path);
     expect(reference).toEqual({ logits: expect.objectContaining({ error: 0 }) });
   });
 

@@ -23,7 +23,7 @@ describe('from 512 to 65,536 tokens', () => {
       [512, 65_536].map((tokens) => designOf({ model: { ...model, tokens }, hardware })),
     );
     expect(onChipBytes(long)).toBe(onChipBytes(short));
-    const [small, large] = [short, long].map(planProgram);
+    const [small, large] = [short, long].map((design) => planProgram(design));
     expect(large.commands.length).toBe(small.commands.length);
     expect(large.work.lines).toBeLessThanOrEqual(128 * small.work.lines);
   });

@@ -1,7 +1,5 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { balance } from '../../src/compiler/balance.js';
-import { runReference } from '../../src/ir/reference/reference.js';
 import type { Tensor } from '../../src/support/files/tensor.js';
 import { writeTensors } from '../../src/support/files/tensor-files.js';
 import {
@@ -59,21 +57,6 @@ const OUTLIERS = {
   "the FFN's inner layer": outlier(/up_proj/, /down_proj.weight/),
   'the last norm': outlier(/model.norm/, /lm_head/),
 };
-
-test('a balanced network computes the same in float', async () => {
-  const { workload, batch } = await edited(unchanged);
-  const balanced = balance(workload.network);
-  const [want] = runReference(workload.network, batch.sequences, 'all');
-  const [got] = runReference(balanced, batch.sequences, 'all');
-  const [head] = runReference(
-    { ...balanced, finalNorm: balanced.headNorm },
-    batch.sequences,
-    'all',
-  );
-  expect(balanced.layers[0].value.weight()).not.toEqual(workload.network.layers[0].value.weight());
-  expect(relativeError(got.hidden, want.hidden)).toBeLessThan(1e-5);
-  expect(relativeError(head.tokenLogits, want.tokenLogits)).toBeLessThan(1e-5);
-});
 
 test.each(Object.entries(OUTLIERS))('a large channel in %s costs little', async (_, edit) => {
   expect(await logitError(edit)).toBeLessThan(1.3 * (await logitError(unchanged)));

@@ -105,7 +105,7 @@ describe('files of weights', () => {
 test('Qwen2 slides only from layer 28 where config.json does not say', async () => {
   const checkpoint = configFolder({ ...DECODERS.qwen2, use_sliding_window: true });
   const plain = await open({ checkpoint: configFolder(DECODERS.qwen2) });
-  expect((await open({ checkpoint })).shape).toEqual(plain.shape);
+  expect((await open({ checkpoint })).graph.shape).toEqual(plain.graph.shape);
 });
 
 const MIXED = { layer_types: ['full_attention', 'sliding_attention'] };

@@ -57,11 +57,11 @@ test('a large channel costs less once it is shared out', () => {
 });
 
 async function transformedSteps(name: string): Promise<string[]> {
-  const { commands, labels } = planProgram(
+  const { commands, origins } = planProgram(
     await designOf({ model: { checkpoint: tinyDecoder(name) } }),
   );
-  const steps = labels.filter((_, index) => commands[index].gather === 'hadamard');
-  return [...new Set(steps.map((label) => label.replace(/layer \d+ /, '')))];
+  const steps = origins.filter((_, index) => commands[index].gather === 'hadamard');
+  return [...new Set(steps.map(({ label }) => label.replace(/layer \d+ /, '')))];
 }
 
 test('a Llama transforms Q, K and the inputs of its products but one; GPT-2 does not', async () => {
@@ -71,7 +71,7 @@ test('a Llama transforms Q, K and the inputs of its products but one; GPT-2 does
     'query',
     'FFN norm',
     'up',
-    'head input',
+    'final norm for the head reload',
   ]);
   expect(await transformedSteps('gpt2')).toEqual([]);
 });

@@ -1,13 +1,13 @@
 import { describe, expect, it } from 'vitest';
 import { Dice, randomSpec } from '../../bench/random-specs.js';
 import { estimateCycles, outlineOf, tasksFor } from '../../src/analysis/estimate/estimate.js';
+import { fitOf } from '../../src/analysis/estimate/fit.js';
 import { designsFor } from '../../src/api/explore/choices.js';
 import { fastestFirst, type Search } from '../../src/api/explore/explore.js';
 import { demandOf, leastCycles } from '../../src/api/explore/least-cycles.js';
 import { openDesign } from '../../src/api/open-design.js';
 import { loadSpec, parseSpec, type Spec } from '../../src/frontend/spec/spec.js';
 import { estimateResources } from '../../src/target/area/estimate.js';
-import { fitOf } from '../../src/target/area/fit.js';
 import { RESOURCE_KINDS } from '../../src/target/area/resources.js';
 import { scratchFolder, writeJson } from '../support/checkpoint-runs.js';
 import { inPackage } from '../support/cli.js';
@@ -15,9 +15,9 @@ import { quiet } from '../support/problems.js';
 
 async function searchOf(model: object, device: string): Promise<Search> {
   const spec = parseSpec({ model, hardware: { device } }, '.');
-  const { shape } = (await openDesign(spec, quiet)).design;
+  const { graph, shape } = (await openDesign(spec, quiet)).design;
   const tasks = tasksFor([outlineOf(shape, shape.tokens)]);
-  return { spec, shape, device: spec.hardware.device, tasks, accepts: () => true };
+  return { spec, graph, device: spec.hardware.device, tasks, accepts: () => true };
 }
 
 async function expectBounded(spec: Spec, newTokens = 0): Promise<void> {
@@ -26,7 +26,7 @@ async function expectBounded(spec: Spec, newTokens = 0): Promise<void> {
   const tasks = tasksFor([outlineOf(shape, shape.tokens - newTokens)], 'all', newTokens);
   const least = leastCycles(
     design,
-    tasks.map((task) => demandOf(shape, task)),
+    tasks.map((task) => demandOf(design.graph, task)),
   );
   expect(least).toBeGreaterThan(0);
   expect(least).toBeLessThanOrEqual(estimateCycles(design, tasks));
@@ -66,7 +66,7 @@ describe('the search', () => {
     [{ kind: 'core', heads: 4, headDim: 16, tokens: 48, causal: true }, 'ecp5-85f'],
   ])('agrees with trying every design, for %o on a %s', async (model, device) => {
     const search = await searchOf(model, device);
-    const all = designsFor(search.spec, search.shape, search.device, 0)
+    const all = designsFor(search.spec, search.graph, search.device, 0)
       .filter((design) => fitOf(design).fits)
       .map((design) => ({
         cycles: estimateCycles(design, search.tasks),

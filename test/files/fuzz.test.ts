@@ -186,7 +186,7 @@ test('any value under any key of config.json', () => {
     300,
     async ([config, key, value], save) => {
       save(JSON.stringify({ ...config, [key]: value }));
-      const shape = (await unlessRefused(() => openModel(spec)))?.shape;
+      const shape = (await unlessRefused(() => openModel(spec)))?.graph.shape;
       for (const size of shape ? [shape.dim, shape.headDim, shape.kvHeads, shape.tokens] : []) {
         expect(Number.isInteger(size) && size > 0).toBe(true);
       }

@@ -2,17 +2,27 @@ import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { beforeAll, beforeEach, describe, expect, it } from 'vitest';
+import { prepare } from '../../src/compiler/prepare.js';
 import { hlsSources } from '../../src/emit/hls/sources.js';
 import { weightsFile } from '../../src/emit/hls/weights.js';
 import { InputError } from '../../src/support/errors.js';
 import { fromWide } from '../../src/target/numerics/fixed.js';
 import { directAttention } from '../support/direct-attention.js';
-import { designOf, emptyFolder, networkOf, Project, STRICT, sequenceOf } from './project.js';
+import { projectionsIn } from '../support/graphs.js';
+import {
+  designOf,
+  emptyFolder,
+  graphOf,
+  networkOf,
+  Project,
+  STRICT,
+  sequenceOf,
+} from './project.js';
 
 const first = designOf([17, 78, 3], [2, 8, 4], { name: 'first' });
 const second = designOf([8, 78, 3], [1, 4, 4], { name: 'second', fractionBits: 12 });
 const network = networkOf(first);
-const [layer] = network.layers;
+const layer = projectionsIn(network);
 const sequence = sequenceOf(first, '1101110');
 
 describe("a user's main.cpp, in an empty folder, with two kernels", () => {
@@ -40,7 +50,7 @@ describe("a user's main.cpp, in an empty folder, with two kernels", () => {
     save('hidden', sequence.hidden);
     save('mask', sequence.keep);
     for (const design of [first, second]) {
-      writeFileSync(join(cwd, `${design.name}.bin`), weightsFile(design, layer));
+      writeFileSync(join(cwd, `${design.name}.bin`), weightsFile(design, prepare(network)));
     }
   });
 
@@ -85,7 +95,7 @@ describe('packing in TypeScript', () => {
     const weight = () => layer.value.weight().with(80, Number.POSITIVE_INFINITY);
     const bias = () => layer.value.bias().with(3, 1e6);
     const packWith = (change: object) => () =>
-      weightsFile(first, { ...layer, value: { ...layer.value, ...change } });
+      weightsFile(first, graphOf(first.shape, { ...layer, value: { ...layer.value, ...change } }));
     expect(packWith({ weight })).toThrow(InputError);
     expect(packWith({ weight })).toThrow('value: row 1 of the weight');
     expect(packWith({ bias })).toThrow('value bias[3]: 1000000 is outside the wide range');

@@ -1,4 +1,5 @@
 /** Seeded attention problems, and generated projects to run them in. */
+
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
@@ -6,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { afterAll, expect } from 'vitest';
 import { makeGolden } from '../../src/analysis/sim/golden.js';
+import { prepare } from '../../src/compiler/prepare.js';
 import { type HlsDesign, hlsForm } from '../../src/emit/hls/design.js';
 import { programmableSources } from '../../src/emit/hls/programmable-sources.js';
 import { hlsSources } from '../../src/emit/hls/sources.js';
@@ -13,7 +15,10 @@ import { hlsVectors } from '../../src/emit/hls/vectors.js';
 import { encodeResults } from '../../src/emit/vectors/results-file.js';
 import { VECTOR_FILES } from '../../src/emit/vectors/stored.js';
 import { randomSequence } from '../../src/frontend/random.js';
-import { type Linear, type Network, PLAIN_ATTENTION, type Sequence } from '../../src/ir/network.js';
+import { GraphBuilder } from '../../src/ir/builder.js';
+import type { Graph, Linear } from '../../src/ir/graph.js';
+import { type Projections, selfAttention } from '../../src/ir/layers.js';
+import { PLAIN_ATTENTION, type Sequence } from '../../src/ir/network.js';
 import type { WideResults } from '../../src/runtime/driver/driver.js';
 import type { Problem } from '../../src/runtime/problem.js';
 import { writeFiles } from '../../src/support/files/writing.js';
@@ -51,7 +56,7 @@ function uniform(name: string, length: number, bound: number): Float32Array {
 
 export type Gains = Partial<Record<'query' | 'key' | 'value' | 'output', number>>;
 
-export function networkOf({ shape }: HlsDesign, gains: Gains = {}): Network {
+export function networkOf({ shape }: HlsDesign, gains: Gains = {}): Graph {
   const { dim } = shape;
   const linear = (name: keyof Gains): Linear => ({
     inputs: dim,
@@ -60,7 +65,15 @@ export function networkOf({ shape }: HlsDesign, gains: Gains = {}): Network {
     bias: () => uniform(`${name} bias`, dim, 0.5),
   });
   const [query, key, value, output] = (['query', 'key', 'value', 'output'] as const).map(linear);
-  return { shape, layers: [{ query, key, value, output }] };
+  return graphOf(shape, { query, key, value, output });
+}
+
+export function graphOf(shape: HlsDesign['shape'], projections: Projections): Graph {
+  const g = new GraphBuilder();
+  const hidden = g.stack(g.input('hidden', shape.dim), 1, (x) =>
+    selfAttention(g, x, projections, shape),
+  );
+  return g.finish({ hidden }, shape);
 }
 
 /** `mask` is a string of 0 and 1. Tokens differ in size, so that their exponents do too. */
@@ -214,7 +227,10 @@ export class Project {
   load(sequences = batchOf(this.design), network = networkOf(this.design)): DirectResult {
     const expected = directAttention(network, sequences, this.design);
     const golden = encodeResults(expected);
-    const vectors = hlsVectors(this.design, network, sequences).set(VECTOR_FILES.expected, golden);
+    const vectors = hlsVectors(this.design, prepare(network), sequences).set(
+      VECTOR_FILES.expected,
+      golden,
+    );
     this.write(vectors, 'vectors');
     return expected;
   }

@@ -1,7 +1,9 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { nodesOf } from '../../src/ir/graph.js';
 import { PLAIN_ATTENTION } from '../../src/ir/network.js';
+import type { Tensor } from '../../src/support/files/tensor.js';
 import { writeTensors } from '../../src/support/files/tensor-files.js';
 import { type TinyFamily, tinyTensors } from '../support/checkpoint.js';
 import {
@@ -15,6 +17,7 @@ import {
   writeJson,
 } from '../support/checkpoint-runs.js';
 import { tinyDecoder } from '../support/decoders.js';
+import { linearIn } from '../support/graphs.js';
 
 const WEIGHTS = 'model.safetensors';
 const INDEX = 'model.safetensors.index.json';
@@ -32,14 +35,22 @@ describe('the shape', () => {
   test('comes from config.json alone', async () => {
     const checkpoint = tiny('roberta', { head: 'tokens' });
     rmSync(join(checkpoint, WEIGHTS));
-    expect((await open({ checkpoint })).shape).toEqual({
+    const { graph } = await open({ checkpoint });
+    expect(graph.shape).toEqual({
       ...{ dim: 24, heads: 3, headDim: 8, tokens: 32, layers: 2, tokenLabels: 5 },
       ...{ kvHeads: 3, attention: PLAIN_ATTENTION },
-      block: {
-        ...{ ffn: 40, activation: 'gelu-tanh', gated: false, norm: 'layer', normEps: 1e-5 },
-        ...{ normFirst: false, inputNorm: true, finalNorm: false },
-      },
     });
+    expect(graph.nodes.filter(({ layer }) => layer !== 1).map(({ name }) => name)).toEqual([
+      ...['input', 'input norm', 'query', 'key', 'value', 'attention', 'output', 'attention sum'],
+      ...['attention norm', 'up', 'activation', 'down', 'FFN sum', 'FFN norm', 'token head'],
+    ]);
+    expect(nodesOf(graph, 'activation')[0]).toMatchObject({ width: 40, activation: 'gelu-tanh' });
+    expect(nodesOf(graph, 'norm')[0]).toMatchObject({ centres: true, epsilon: 1e-5 });
+  });
+
+  test("has the activation of DistilBERT's own key", async () => {
+    const { graph } = await open({ checkpoint: withConfig('distilbert', { activation: 'relu' }) });
+    expect(nodesOf(graph, 'activation')[0].activation).toBe('relu');
   });
 
   test.each([
@@ -49,11 +60,14 @@ describe('the shape', () => {
       { architectures: ['BertForMaskedLM'], pruned_heads: {}, is_decoder: false },
       { dim: 24 },
     ],
-    ['distilbert', { activation: 'relu' }, { block: { activation: 'relu' } }],
+    ['distilbert', { num_hidden_layers: 1 }, { layers: 1 }],
+    ['vit', { head_dim: 5 }, { dim: 24, heads: 3, headDim: 5 }],
     ['roberta', { model_type: 'xlm-roberta', pad_token_id: 3 }, { tokens: 30 }],
     ['vit', { image_size: 18 }, { tokens: 17, patchWidth: 48 }],
   ] as const)('of %s follows %j', async (family, changes, shape) => {
-    expect((await open({ checkpoint: withConfig(family, changes) })).shape).toMatchObject(shape);
+    expect((await open({ checkpoint: withConfig(family, changes) })).graph.shape).toMatchObject(
+      shape,
+    );
   });
 });
 
@@ -92,17 +106,52 @@ test.each([
   expect(await refusal(() => load({ checkpoint: tiny(family), ...keys }))).toMatch(problem);
 });
 
-test('model.layers keeps the first layers, and the rest are reported', async () => {
+test('model.layers keeps the first layers, and says nothing of the rest', async () => {
   const shortened = { checkpoint: tiny('bert'), layers: 1 };
   expect(await outputsOf(shortened)).toEqual(
     await outputsOf({ checkpoint: tiny('bert', { layers: 1 }) }),
   );
-  expect((await load(shortened)).notes).toEqual([expect.stringContaining('16 unused tensors')]);
+  expect((await load(shortened)).notes).toEqual([]);
 });
 
+function withTensors(checkpoint: string, tensors: Iterable<readonly [string, Tensor]>): string {
+  writeTensors(join(checkpoint, WEIGHTS), new Map(tensors));
+  return checkpoint;
+}
+
 test('a ViT with qkv_bias off has no such biases', async () => {
-  const { network } = await load({ checkpoint: withConfig('vit', { qkv_bias: false }) });
-  expect(network.layers[0].key.bias()).toEqual(new Float32Array(24));
+  const checkpoint = withConfig('vit', { qkv_bias: false });
+  expect(await refusal(() => load({ checkpoint }))).toMatch(/leave out .*(query|key|value).bias/);
+  const kept = [...tinyTensors('vit')].filter(([name]) => !/(query|key|value).bias/.test(name));
+  const { network } = await load({ checkpoint: withTensors(checkpoint, kept) });
+  expect(linearIn(network, 'key').bias()).toEqual(new Float32Array(24));
+});
+
+describe('a tensor that is left over', () => {
+  const extra = (name: string) => [name, { shape: [1], data: Float32Array.of(1) }] as const;
+  const withExtra = (name: string) =>
+    withTensors(tiny('bert', { head: 'tokens' }), [
+      ...tinyTensors('bert', { head: 'tokens' }),
+      extra(name),
+    ]);
+
+  test.each([
+    'crf.transitions',
+    'bert.encoder.layer.0.adapter.weight',
+    'bert.encoder.layer.2.output.dense.bias',
+  ])('is refused by name: %s', async (name) => {
+    expect(await refusal(() => load({ checkpoint: withExtra(name) }))).toContain(
+      `leave out ${name}`,
+    );
+  });
+
+  test.each([
+    ['bert.embeddings.token_type_ids', 'auto'],
+    ['cls.predictions.bias', 'auto'],
+    ['qa_outputs.weight', 'none'],
+  ])('passes in silence if it is harmless: %s, with the head %s', async (name, head) => {
+    expect((await load({ checkpoint: withExtra(name), head })).notes).toEqual([]);
+  });
 });
 
 describe('the same results come from', () => {

@@ -1,9 +1,11 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { nodesOf } from '../../src/ir/graph.js';
 import { PLAIN_ATTENTION } from '../../src/ir/network.js';
 import { writeTensors } from '../../src/support/files/tensor-files.js';
 import { seededTensors } from '../support/checkpoint.js';
-import { load, open, refusal, scratchFolder } from '../support/checkpoint-runs.js';
+import { load, open, refusal, runFloat, scratchFolder } from '../support/checkpoint-runs.js';
+import { linearIn } from '../support/graphs.js';
 
 const attention = { kind: 'attention', dim: 4, heads: 2 };
 const SHAPES = {
@@ -25,13 +27,13 @@ function stateDict(shapes: Record<string, number[]>) {
 
 test('another seed gives other weights', async () => {
   const weightOf = async (seed: number) =>
-    (await load({ ...attention, seed })).network.layers[0].key.weight();
+    linearIn((await load({ ...attention, seed })).network, 'key').weight();
   expect(await weightOf(2)).not.toEqual(await weightOf(3));
 });
 
 test('the shape needs no weights file', async () => {
   const model = await open({ ...attention, weights: 'absent.npz' });
-  expect(model.shape).toEqual({
+  expect(model.graph.shape).toEqual({
     ...{ dim: 4, heads: 2, kvHeads: 2, headDim: 2, tokens: 128, layers: 1 },
     attention: PLAIN_ATTENTION,
   });
@@ -42,20 +44,48 @@ test.each(['net.attn.', 'net.attn'])('finds tensors after the prefix %s', async 
   const { weights, tensors } = stateDict({ ...under('net.attn.', SHAPES), 'net.extra': [1] });
   const { network, notes } = await load({ ...attention, weights, prefix });
   const fused = tensors.get('net.attn.in_proj_weight')?.data;
-  expect(network.layers[0].value.weight()).toEqual(fused?.slice(32));
-  expect(notes).toEqual([expect.stringContaining('has 1 unused tensor: net.extra')]);
+  expect(linearIn(network, 'value').weight()).toEqual(fused?.slice(32));
+  expect(notes).toEqual([]);
 });
 
+const LAYER = {
+  ...under('self_attn.', SHAPES),
+  ...under('linear1.', { weight: [6, 4], bias: [6] }),
+  ...under('linear2.', { weight: [4, 6], bias: [4] }),
+  ...under('norm1.', { weight: [4], bias: [4] }),
+  ...under('norm2.', { weight: [4], bias: [4] }),
+};
+
 test('takes the state dict of a lone encoder layer', async () => {
-  const { weights, tensors } = stateDict({
-    ...under('self_attn.', SHAPES),
-    ...under('linear1.', { weight: [6, 4], bias: [6] }),
-    ...under('linear2.', { weight: [4, 6], bias: [4] }),
-    ...under('norm1.', { weight: [4], bias: [4] }),
-    ...under('norm2.', { weight: [4], bias: [4] }),
-  });
+  const { weights, tensors } = stateDict(LAYER);
   const { network } = await load({ ...attention, kind: 'block', ffn: 6, weights });
-  expect(network.layers[0].block?.ffnNorm.beta()).toEqual(tensors.get('norm2.bias')?.data);
+  expect(nodesOf(network, 'norm')[1].weights.beta()).toEqual(tensors.get('norm2.bias')?.data);
+});
+
+const ENCODER = {
+  ...Object.assign({}, ...[0, 1, 2].map((index) => under(`layers.${index}.`, LAYER))),
+  ...under('norm.', { weight: [4], bias: [4] }),
+};
+
+test("takes the layers, the FFN's width and the last norm from the state dict", async () => {
+  const block = { ...attention, kind: 'block', weights: stateDict(ENCODER).weights };
+  const outputsOf = async (model: object) =>
+    (await runFloat(await load(model), { kind: 'seed', seed: 1 })).tensors;
+  const stated = { ...block, layers: 3, ffn: 6, finalNorm: true };
+  expect((await open(block)).graph.nodes.length).toBe((await open(stated)).graph.nodes.length);
+  expect(await outputsOf(block)).toEqual(await outputsOf(stated));
+});
+
+test.each([
+  [{ layers: 2 }, {}, /leave out layers\.2\./],
+  [{ finalNorm: false }, {}, /leave out norm\.(weight|bias)/],
+  [{}, { 'head.weight': [2, 4] }, /leave out head.weight.* name this one in model.prefix/],
+  [{}, under('layers.4.', LAYER), /leave out layers\.4\./],
+  [{}, { 'layers.0.norm3.weight': [4] }, /leave out layers.0.norm3.weight/],
+])('refuses to leave tensors out, with %j', async (keys, more, problem) => {
+  const { weights } = stateDict({ ...ENCODER, ...more });
+  const model = { ...attention, kind: 'block', weights, ...keys };
+  expect(await refusal(() => load(model))).toMatch(problem);
 });
 
 test.each([
@@ -73,6 +103,6 @@ test('refuses a weight that is not finite', async () => {
   const { weights, tensors } = stateDict(SHAPES);
   tensors.get('out_proj.bias')?.data.fill(Number.NaN, 3);
   writeTensors(weights, tensors);
-  const { output } = (await load({ ...attention, weights })).network.layers[0];
+  const output = linearIn((await load({ ...attention, weights })).network, 'output');
   expect(await refusal(output.bias)).toContain('out_proj.bias holds NaN');
 });

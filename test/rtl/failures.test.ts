@@ -89,9 +89,7 @@ describe.each(['verilator', 'icarus'] as const)('the bench on %s', (simulator) =
   });
 
   it('finds the first command whose result differs', async () => {
-    const value = planProgram(problem.design).placements.find(
-      ({ label }) => label === 'layer 0 value',
-    );
+    const value = planProgram(problem.design).placements.find(({ node }) => node.name === 'value');
     const firstMantissa = IMAGE_HEADER_BYTES + ((value as { address: number }).address + 1) * 4;
     expect(await verdictOf(damaged.flipped('weights0.bin', firstMantissa, 5))).toMatchObject({
       passed: false,

@@ -2,7 +2,9 @@
  * Bit-accurate attention, written straight from src/target/numerics. It has no engines, columns, commands
  * or memory layout, so it checks the compiler and the back ends without sharing their mistakes.
  */
-import type { Linear, Network, Sequence } from '../../src/ir/network.js';
+
+import type { Graph, Linear } from '../../src/ir/graph.js';
+import type { Sequence } from '../../src/ir/network.js';
 import {
   narrow,
   narrowingShift,
@@ -23,6 +25,7 @@ import {
   softmaxBlock,
   softmaxFactor,
 } from '../../src/target/numerics/softmax.js';
+import { projectionsIn } from './graphs.js';
 
 export interface DirectFormat {
   readonly rows: number;
@@ -50,13 +53,13 @@ class DirectAttention {
   readonly overflow = { saturated: false };
 
   constructor(
-    private readonly network: Network,
+    private readonly network: Graph,
     private readonly format: DirectFormat,
   ) {}
 
   run({ keep, hidden }: Sequence): Int32Array {
     const { dim, headDim } = this.network.shape;
-    const [{ query, key, value, output }] = this.network.layers;
+    const { query, key, value, output } = projectionsIn(this.network);
     const positions = [...keep.keys()].filter((position) => keep[position]);
     const input = positions.map((position) =>
       Array.from(hidden.subarray(position * dim, (position + 1) * dim), (real) =>
@@ -155,7 +158,7 @@ class DirectAttention {
 
 /** `network` is bare attention: one layer, with no block around it. */
 export function directAttention(
-  network: Network,
+  network: Graph,
   sequences: readonly Sequence[],
   format: DirectFormat,
 ): DirectResult {

@@ -3,15 +3,17 @@
 import type { Workload } from '../../frontend/workload.js';
 import { countKept, type Sequence, type SequenceResult, type Shape } from '../../ir/network.js';
 import { runReference, type Watcher } from '../../ir/reference/reference.js';
+import { LEAST_STEPS } from '../../runtime/driver/underflow.js';
 import type { Problem } from '../../runtime/problem.js';
 import { collectOutputs, outputNames } from '../../runtime/processing/outputs.js';
+import { tunedGraph } from '../../runtime/tuned-graph.js';
 import { largestAt, type Tensor } from '../../support/files/tensor.js';
 import { meter, type Progress } from '../../support/progress.js';
-import { queryGain } from '../../target/design/design.js';
 import { type Distance, DistanceTally, PerplexityTally } from './measures.js';
+import { remedyFor } from './range-faults.js';
 import { type Range, RangeTally } from './ranges.js';
 import { unmaskedRows } from './rows.js';
-import { TappedModel, type TappedResult } from './tapped-model.js';
+import { TappedModel, type TappedResult, tappedLayers } from './tapped-model.js';
 
 /** Its own distance is that of the main output: the hidden states. */
 export interface Accuracy extends Distance {
@@ -23,8 +25,11 @@ export interface Accuracy extends Distance {
   readonly perplexity?: { readonly model: number; readonly reference: number };
   /** The commands in which the model saturated a value. */
   readonly saturation: readonly string[];
-  /** The reference's inner tensors. A core has none: its host scales what it is given. */
   readonly ranges: readonly Range[];
+  /** The reference's tensors that are too small for the wide format. */
+  readonly underflow: readonly string[];
+  /** What to do about saturation or underflow, where there is any. */
+  readonly remedy?: string;
 }
 
 export type NamedTensors = ReadonlyMap<string, Tensor>;
@@ -65,7 +70,7 @@ function groupBounds(shape: Shape, sequences: readonly Sequence[]): number[] {
 class Comparison {
   private readonly outputs: Map<string, DistanceTally>;
   private readonly layers: DistanceTally[];
-  private readonly ranges = new RangeTally();
+  private readonly ranges: RangeTally;
   private readonly agreement = { same: 0, of: 0 };
   private readonly perplexities = [new PerplexityTally(), new PerplexityTally()];
   private readonly advance: ReturnType<typeof meter>;
@@ -75,29 +80,29 @@ class Comparison {
     private readonly problem: Problem,
     private readonly listeners: Listeners,
   ) {
-    const { block, layers } = problem.design.shape;
+    const { design, workload } = problem;
+    this.ranges = new RangeTally(design, tunedGraph(design, workload));
     const show = (done: number, total: number): string => `${done} of ${total} layers compared`;
     this.advance = meter(listeners.progress ?? (() => {}), show);
     this.outputs = new Map(
       outputNames(problem.workload).map((name) => [name, new DistanceTally()]),
     );
-    this.layers = Array.from({ length: block ? layers : 0 }, () => new DistanceTally());
+    this.layers = tappedLayers(workload.network).map(() => new DistanceTally());
   }
 
   /** Compares the reference's layers with the model's as they come. */
   watcher(first: number, fixed: readonly TappedResult[]): Watcher {
     const { shape } = this.problem.design;
     const allLayers = this.problem.batch.sequences.length * shape.layers;
-    const gain = queryGain(shape);
+    const { layerResults } = this.problem.workload.network;
     return {
-      outside: (name, _, rows) => this.ranges.add(name, rows),
-      inLayer: (layer, stage, sequence, rows) => {
-        if (stage === 'result') this.advance(++this.layersDone, allLayers);
-        const tally = stage === 'result' && this.layers[layer];
-        if (tally) tally.add(fixed[sequence].layers[layer], rows, shape.dim);
-        else this.ranges.add(`layer ${layer} ${stage}`, rows, stage === 'query' ? gain : 1);
+      tensor: (node, sequence, rows) => {
+        this.ranges.add(node, rows);
+        const layer = layerResults.indexOf(node);
+        if (layer >= 0) this.advance(++this.layersDone, allLayers);
+        this.layers[layer]?.add(fixed[sequence].layers[layer], rows, shape.dim);
       },
-      attention: (layer, sequence) => this.listeners.attention?.(layer, first + sequence),
+      attention: (node, sequence) => this.listeners.attention?.(node, first + sequence),
     };
   }
 
@@ -130,6 +135,9 @@ class Comparison {
     const outputs = [...this.outputs].map(([name, { distance }]) => [name, distance] as const);
     const [[, main]] = outputs;
     const [model, reference] = this.perplexities.map(({ perplexity }) => perplexity);
+    const { ranges } = this.ranges;
+    const underflow = ranges.filter(({ leastSteps }) => leastSteps < LEAST_STEPS);
+    const fault = saturation.length > 0 ? 'Saturation' : underflow.length > 0 && 'Underflow';
     return {
       ...main,
       outputs: Object.fromEntries(outputs),
@@ -137,7 +145,9 @@ class Comparison {
       agreement: this.agreement.of > 0 ? this.agreement : undefined,
       perplexity: model && reference ? { model, reference } : undefined,
       saturation,
-      ranges: this.ranges.ranges,
+      ranges,
+      underflow: underflow.map(({ name }) => name),
+      remedy: fault ? remedyFor(this.problem, fault) : undefined,
     };
   }
 }
@@ -145,7 +155,7 @@ class Comparison {
 /** One pass over the batch, with no generation. Masked tokens do not count. */
 export function measureAccuracy(problem: Problem, listeners: Listeners = {}): Accuracy {
   const { design, workload, batch } = problem;
-  const model = new TappedModel(design, workload.network);
+  const model = new TappedModel(design, tunedGraph(design, workload));
   const comparison = new Comparison(problem, listeners);
   const bounds = groupBounds(design.shape, batch.sequences);
   for (const [group, first] of bounds.slice(0, -1).entries()) {
@@ -159,5 +169,5 @@ export function measureAccuracy(problem: Problem, listeners: Listeners = {}): Ac
     );
     for (const at of sequences.keys()) comparison.add(first + at, [fixed[at], float[at]]);
   }
-  return comparison.result(model.saturation);
+  return comparison.result(model.accelerator.saturation);
 }

@@ -1,5 +1,6 @@
 /** Whether the hardware would give the user's own outputs, and whose fault it is if not. */
 
+import type { Spec } from '../../frontend/spec/spec.js';
 import type { Problem } from '../../runtime/problem.js';
 import type { Progress } from '../../support/progress.js';
 import { type Accuracy, measureAccuracy } from './accuracy.js';
@@ -25,12 +26,13 @@ export interface Judgement {
 }
 
 /** With no tolerance given, a key that is found to be wrong fails, however little it changes. */
-export function judgeAccuracy(
+export async function judgeAccuracy(
+  spec: Spec,
   problem: Problem,
   path: string,
   given: number | undefined,
   progress: Progress,
-): { accuracy: Accuracy; judgement: Judgement } {
+): Promise<{ accuracy: Accuracy; judgement: Judgement }> {
   const expected = readExpected(path, problem);
   for (const warning of expected.warnings) progress(`Warning: ${warning}`);
   const model = new ExpectedTally(problem, expected);
@@ -44,7 +46,7 @@ export function judgeAccuracy(
   });
   // Outputs that the hardware itself gave are far nearer to the model than to the reference.
   const isOtherModel = reference.error > FLOAT_NOISE && model.error > reference.error / 2;
-  const corrections = isOtherModel ? findWrongKeys(problem, expected) : undefined;
+  const corrections = isOtherModel ? await findWrongKeys(spec, problem, expected) : undefined;
   const tolerance = given ?? USUAL_TOLERANCE;
   return {
     accuracy,

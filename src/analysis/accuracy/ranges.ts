@@ -1,35 +1,51 @@
-/** Whether a network's values suit the wide format, and how many fraction bits would. */
-
-import { FRACTION_BITS } from '../../support/limits.js';
-import { wideRange } from '../../target/numerics/formats.js';
+/** How much of the wide range each of the reference's tensors takes, as the hardware scales it. */
+import { fractionBitsOf } from '../../compiler/wide-range.js';
+import { type Graph, labelOf, type Node } from '../../ir/graph.js';
+import type { Design } from '../../target/design/design.js';
+import { WIDE_BITS } from '../../target/numerics/formats.js';
 
 export interface Range {
   readonly name: string;
-  /** The largest magnitude. */
+  /** The largest magnitude, and the one at which it would saturate. */
   readonly peak: number;
-  /** The RMS in the sequence where it is least, but not zero. */
-  readonly leastRms: number;
+  readonly limit: number;
+  /** The RMS in steps of the wide format, in the sequence where it is least but not zero. */
+  readonly leastSteps: number;
 }
-
-/** Below this many wide units, rounding to a unit costs more than rounding to a block does. */
-const LEAST_UNITS = 32;
 
 export class RangeTally {
   private readonly byName = new Map<string, Range>();
+  /** Steps of the wide format to one unit of each tensor. */
+  private readonly steps: ReadonlyMap<string, number>;
 
-  add(name: string, values: Float32Array, gain = 1): void {
+  /** `tuned` is the graph that the hardware runs. A core has no ranges: its host scales it. */
+  constructor(design: Design, tuned: Graph) {
+    const gainOf = (node: Node): number =>
+      node.op === 'linear' ? node.gain : node.op === 'rope' ? gainOf(node.inputs[0]) : 1;
+    this.steps = new Map(
+      (design.shape.core ? [] : tuned.nodes).map((node) => [
+        labelOf(node),
+        gainOf(node) * 2 ** fractionBitsOf(design, node),
+      ]),
+    );
+  }
+
+  add(tensor: Node, values: Float32Array): void {
+    const name = labelOf(tensor);
+    const steps = this.steps.get(name);
     let [peak, squares] = [0, 0];
     for (let at = 0; at < values.length; at++) {
       peak = Math.max(peak, Math.abs(values[at]));
       squares += values[at] ** 2;
     }
-    if (peak === 0) return;
-    const rms = gain * Math.sqrt(squares / values.length);
+    if (!steps || peak === 0) return;
+    const rmsSteps = steps * Math.sqrt(squares / values.length);
     const earlier = this.byName.get(name);
     this.byName.set(name, {
       name,
-      peak: Math.max(gain * peak, earlier?.peak ?? 0),
-      leastRms: Math.min(rms, earlier?.leastRms ?? rms),
+      peak: Math.max(peak, earlier?.peak ?? 0),
+      limit: 2 ** (WIDE_BITS - 1) / steps,
+      leastSteps: Math.min(rmsSteps, earlier?.leastSteps ?? rmsSteps),
     });
   }
 
@@ -37,18 +53,4 @@ export class RangeTally {
   get ranges(): Range[] {
     return [...this.byName.values()];
   }
-}
-
-export const underflows = ({ leastRms }: Range, fractionBits: number): boolean =>
-  leastRms * 2 ** fractionBits < LEAST_UNITS;
-
-/** The nearest to `fractionBits` with which no tensor overflows or underflows, if any will do. */
-export function fittingFractionBits(
-  ranges: readonly Range[],
-  fractionBits: number,
-): number | undefined {
-  const { least, most } = FRACTION_BITS;
-  return Array.from({ length: most - least + 1 }, (_, more) => least + more)
-    .sort((a, b) => Math.abs(a - fractionBits) - Math.abs(b - fractionBits))
-    .find((bits) => ranges.every((one) => one.peak < wideRange(bits) && !underflows(one, bits)));
 }

@@ -4,10 +4,10 @@ import { fitsDeviceMemory, type ImageSizes, imageSizes } from '../../compiler/de
 import { planProgram } from '../../compiler/program.js';
 import { allKept, type LogitRows, type Outline, type Shape } from '../../ir/network.js';
 import { estimateResources, onChipBytes } from '../../target/area/estimate.js';
-import { fitOf } from '../../target/area/fit.js';
 import type { Resources } from '../../target/area/resources.js';
 import type { Design } from '../../target/design/design.js';
 import { estimateTraffic } from './cycles.js';
+import { fitOf } from './fit.js';
 import { estimateHlsCycles } from './hls-cycles.js';
 import { type Performance, performanceOf, type Task } from './rates.js';
 

@@ -72,7 +72,7 @@ export class Timeline {
     this.storedLines = new Occupancy(this.queues.writeLines - WRITER_SLACK);
     this.port = new MemoryPort(design, observer);
     this.arrayLatency = hardwareOf(design).arrayLatency;
-    this.columnReady = new Float64Array(design.geometry.blockBuffer.end);
+    this.columnReady = new Float64Array(design.needs.blockColumns);
     const moments = DELAY.moments + 2 * levels + Math.ceil(Math.log2(design.engines));
     this.jobLatency = {
       narrow: DELAY.narrow + levels,

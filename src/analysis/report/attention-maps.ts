@@ -1,5 +1,6 @@
 /** One sequence's attention probabilities, from the float reference, pooled to a size for a page. */
 
+import type { AttentionNode } from '../../ir/graph.js';
 import { countKept, keptPositions } from '../../ir/network.js';
 import type { Listener } from '../../ir/reference/attention.js';
 import type { Problem } from '../../runtime/problem.js';
@@ -72,7 +73,7 @@ export class AttentionMaps {
     this.labels = positions.map((at) => decode?.([prompt.ids[at]]) ?? `#${prompt.ids[at]}`);
   }
 
-  listener(layer: number, sequence: number): Listener | undefined {
+  listener({ layer = 0 }: AttentionNode, sequence: number): Listener | undefined {
     const { design, batch } = this.problem;
     const { layers, heads } = design.shape;
     if (sequence !== this.sequence || !sample(layers, MOST.layers).includes(layer))

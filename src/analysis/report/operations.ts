@@ -1,12 +1,18 @@
-/** Which of the network's operations each command of a program belongs to. */
-import type { LinearPlacement } from '../../compiler/builder.js';
+/** Which of the graph's operations each command of a program belongs to. */
+import type { LinearPlacement } from '../../compiler/lower/builder.js';
 import type { Program } from '../../compiler/program.js';
+import type { Node } from '../../ir/graph.js';
 import type { Design } from '../../target/design/design.js';
 import type { Spread } from '../../target/design/geometry.js';
 import type { CommandOf } from '../../target/isa/commands.js';
 
-/** In a layer's order. Those of products have the compiler's names as their keys. */
-export const OPERATIONS = {
+/** The name of a matmul or of attention, over all layers, or `vector` for everything else. */
+export type Operation = string;
+
+export const operationOf = (node?: Node): Operation =>
+  node?.op === 'linear' || node?.op === 'attention' ? node.name : 'vector';
+
+const TITLES: Readonly<Record<Operation, string>> = {
   'patch projection': 'Patch embedding',
   key: 'K projection',
   value: 'V projection',
@@ -18,9 +24,9 @@ export const OPERATIONS = {
   down: 'FFN down',
   'token head': 'Head',
   vector: 'Norms, loads and spills',
-} as const;
+};
 
-export type Operation = keyof typeof OPERATIONS;
+export const titleOf = (operation: Operation): string => TITLES[operation] ?? operation;
 
 export interface Role {
   readonly operation: Operation;
@@ -50,22 +56,15 @@ function dealtShare(
 }
 
 /** One for each command. */
-export function rolesOf(design: Design, { commands, labels, placements }: Program): Role[] {
+export function rolesOf(design: Design, { commands, origins, placements }: Program): Role[] {
   const { shape, engines, geometry } = design;
   const placed = new Map(placements.map((placement) => [placement.address, placement]));
   return commands.map((command, index) => {
-    const [, digits, name] = /^(?:layer (\d+) )?(.*)$/.exec(labels[index]) as RegExpExecArray;
-    const layer = digits === undefined ? undefined : Number(digits);
-    if (command.opcode === 'product') {
-      const dealt = dealtShare(design, placed.get(command.weights) as LinearPlacement, command);
-      return { operation: name as Operation, layer, dealt };
-    }
-    if (command.opcode === 'attend' || shape.core) {
-      const dealt = shape.heads / (engines * geometry.queryHeads.local);
-      return { operation: 'attention', layer, dealt };
-    }
-    // A head that is wider than a block is stored by a command of its own.
-    const stored = /^(key|value) /.exec(name)?.[1] as Operation | undefined;
-    return { operation: stored ?? 'vector', layer, dealt: 1 };
+    const { node } = origins[index];
+    const dealt =
+      command.opcode === 'product'
+        ? dealtShare(design, placed.get(command.weights) as LinearPlacement, command)
+        : shape.heads / (engines * geometry.queryHeads.local);
+    return { operation: operationOf(node), layer: node?.layer, dealt };
   });
 }

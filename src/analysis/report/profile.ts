@@ -5,7 +5,7 @@ import { BURST_WORDS, WRITE_BURST_WORDS } from '../../target/design/hardware.js'
 import { estimateTraffic } from '../estimate/cycles.js';
 import type { Observer, Transfer, Wait } from '../estimate/observer.js';
 import { neededMacs, type Task } from '../estimate/rates.js';
-import { OPERATIONS, type Operation, type Role, rolesOf } from './operations.js';
+import { type Operation, operationOf, type Role, rolesOf } from './operations.js';
 
 /** What a cycle of the arrays went on. The first three are cycles in which they run. */
 export type Use = 'useful' | 'padding' | 'unevenShares' | Wait;
@@ -62,12 +62,7 @@ interface Tally {
 }
 
 class Profiler implements Observer {
-  readonly tallies = Object.fromEntries(
-    Object.keys(OPERATIONS).map((name) => [
-      name,
-      { macs: 0, words: 0, running: 0, uses: noUses() },
-    ]),
-  ) as Record<Operation, Tally>;
+  readonly tallies: Readonly<Record<Operation, Tally>>;
   readonly streams = new Map<Stream, StreamProfile>();
   secondLayerAt?: number;
   lastLaunchAt = 0;
@@ -77,7 +72,15 @@ class Profiler implements Observer {
   constructor(
     private readonly design: Design,
     private readonly roles: readonly Role[],
-  ) {}
+  ) {
+    const matmuls = roles.map(({ operation }) => operation).filter((name) => name !== 'vector');
+    this.tallies = Object.fromEntries(
+      [...matmuls, 'vector'].map((name) => [
+        name,
+        { macs: 0, words: 0, running: 0, uses: noUses() },
+      ]),
+    );
+  }
 
   command(index: number): void {
     this.role = this.roles[index];
@@ -117,15 +120,15 @@ class Profiler implements Observer {
 }
 
 export function profileOf(design: Design, tasks: readonly Task[]): Profile {
-  const { shape, engines, rows, cols, busBits } = design;
+  const { graph, engines, rows, cols, busBits } = design;
   const program = planProgram(design);
   const profiler = new Profiler(design, rolesOf(design, program));
   estimateTraffic(design, program, tasks, profiler);
   const { tallies, streams, secondLayerAt, lastLaunchAt } = profiler;
   for (const { batch, logits } of tasks) {
     for (const outline of batch) {
-      for (const [name, macs] of Object.entries(neededMacs(shape, outline, logits)))
-        tallies[name as Operation].macs += macs;
+      for (const [node, macs] of neededMacs(graph, outline, logits))
+        tallies[operationOf(node)].macs += macs;
     }
   }
 
@@ -136,7 +139,7 @@ export function profileOf(design: Design, tasks: readonly Task[]): Profile {
     const unevenShares = Math.min(tally.uses.unevenShares, running - useful);
     const uses = { ...tally.uses, useful, unevenShares, padding: running - useful - unevenShares };
     const bytes = (words * engines * busBits) / 8;
-    return { operation: name as Operation, macs, bytes, cycles: totalOf(uses), uses };
+    return { operation: name, macs, bytes, cycles: totalOf(uses), uses };
   });
   const uses = noUses();
   for (const use of Object.keys(uses) as Use[]) {

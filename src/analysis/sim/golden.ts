@@ -1,4 +1,5 @@
 /** Runs the bit-accurate model, and keeps all that a bench needs to repeat the run. */
+
 import { compile, type Executable } from '../../compiler/compile.js';
 import { checkDeviceMemory } from '../../compiler/device-memory.js';
 import { planProgram } from '../../compiler/program.js';
@@ -12,6 +13,7 @@ import { drive, type WideResults } from '../../runtime/driver/driver.js';
 import { type LaunchRecord, ModelAccelerator } from '../../runtime/emulated-board.js';
 import { type Answer, type Problem, solve } from '../../runtime/problem.js';
 import type { TextListener } from '../../runtime/processing/generation.js';
+import { tunedGraph } from '../../runtime/tuned-graph.js';
 import type { Files } from '../../support/templates.js';
 import type { Task } from '../estimate/rates.js';
 
@@ -22,13 +24,13 @@ export interface ModelMachine {
 }
 
 export function modelMachine(
-  { design, workload: { network } }: Pick<Problem, 'design' | 'workload'>,
+  { design, workload }: Pick<Problem, 'design' | 'workload'>,
   onLaunch?: (record: LaunchRecord) => void,
 ): ModelMachine {
   checkDeviceMemory(design);
-  const executable = compile(design, network);
+  const executable = compile(design, tunedGraph(design, workload));
   const accelerator = new ModelAccelerator(executable);
-  const machine = drive(design, executable.program, network, (launch) => {
+  const machine = drive(design, executable.program, (launch) => {
     const record = accelerator.run(launch);
     onLaunch?.(record);
     return record.wide;
@@ -56,7 +58,7 @@ export interface Golden {
 }
 
 export function makeGolden(problem: Problem): Golden {
-  const { design, workload, batch } = problem;
+  const { design, batch } = problem;
   const records: LaunchRecord[] = [];
   const tasks: Task[] = [];
   const launches: Golden['launches'][number][] = [];
@@ -72,20 +74,18 @@ export function makeGolden(problem: Problem): Golden {
     launches[launches.length - 1].text = text;
   });
 
-  const { labels } = executable.program;
+  const { origins, graph } = executable.program;
   const results = { wide: records.flatMap(({ wide }) => wide), saturated: accelerator.saturated };
   return {
     results,
     tasks,
     launches,
     trace: records.flatMap(({ trace }, launch) =>
-      trace.map((entry) => ({ ...entry, launch, label: labels[entry.index] })),
+      trace.map((entry) => ({ ...entry, launch, label: origins[entry.index].label })),
     ),
     vectors: new Map([
       ...rtlVectors(executable, records),
-      ...(hlsForm(design) === 'kernel'
-        ? hlsVectors(design, workload.network, batch.sequences)
-        : []),
+      ...(hlsForm(design) === 'kernel' ? hlsVectors(design, graph, batch.sequences) : []),
       [VECTOR_FILES.expected, encodeResults(results)],
     ]),
   };
@@ -97,7 +97,7 @@ export function answerFrom(problem: Problem, { wide }: WideResults): Answer {
   const unread = [...wide];
   return solve(
     problem,
-    drive(design, planProgram(design), workload.network, ({ readouts }) =>
+    drive(design, planProgram(design, tunedGraph(design, workload)), ({ readouts }) =>
       unread.splice(0, readouts.length),
     ),
   );

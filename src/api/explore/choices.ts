@@ -1,16 +1,13 @@
 /** The hardware that is worth trying for a model on a device. */
 
+import { resolveDesign } from '../../compiler/design.js';
 import type { Device } from '../../frontend/spec/devices.js';
+import type { Graph } from '../../ir/graph.js';
 import type { Shape } from '../../ir/network.js';
 import { unlessRefused } from '../../support/errors.js';
 import { LIMITS } from '../../support/limits.js';
 import { freeResources } from '../../target/area/resources.js';
-import {
-  type Design,
-  type DesignSpec,
-  longestLoop,
-  resolveDesign,
-} from '../../target/design/design.js';
+import { type Design, type DesignSpec, longestLoop } from '../../target/design/design.js';
 
 export type Choice = Pick<Design, 'engines' | 'rows' | 'cols' | 'pack' | 'tokenTile'>;
 
@@ -36,15 +33,14 @@ function tilesFor(shape: Shape, batchTokens: number, rows: number): number[] {
   return [...tiles].filter((tile) => tile <= LIMITS.tokenTile);
 }
 
-function* choices(shape: Shape, device: Device, batchTokens: number): Generator<Choice> {
-  const { dim, heads, block, tokenLabels = 0 } = shape;
-  const widest = Math.max(dim, block?.ffn ?? 0, tokenLabels);
+function* choices({ shape, nodes }: Graph, device: Device, batchTokens: number): Generator<Choice> {
+  const widest = Math.max(...nodes.map(({ width }) => width));
   const sides = doublings(SHORTEST_SIDE, LIMITS.arraySide);
   const dsps = freeResources(device).dsp;
   for (const pack of device.family === 'ultrascale+' ? [true, false] : [false]) {
     for (const rows of sides) {
       // An engine with no head and no column would idle.
-      const useful = Math.max(heads, shape.core ? 0 : Math.ceil(widest / rows));
+      const useful = Math.max(shape.heads, shape.core ? 0 : Math.ceil(widest / rows));
       for (const cols of sides) {
         const affordable = (dsps * (pack ? 2 : 1)) / (rows * cols);
         const most = Math.min(useful, affordable, LIMITS.engines);
@@ -61,12 +57,12 @@ function* choices(shape: Shape, device: Device, batchTokens: number): Generator<
 /** Each has the rest of the spec's hardware: its clock, bus and memory. */
 export function designsFor(
   spec: DesignSpec,
-  shape: Shape,
+  graph: Graph,
   device: Device,
   batchTokens: number,
 ): Design[] {
-  return [...choices(shape, device, batchTokens)].flatMap((choice) => {
+  return [...choices(graph, device, batchTokens)].flatMap((choice) => {
     const hardware = { ...spec.hardware, device, ...choice };
-    return unlessRefused(() => resolveDesign({ ...spec, hardware }, shape)) ?? [];
+    return unlessRefused(() => resolveDesign({ ...spec, hardware }, graph)) ?? [];
   });
 }

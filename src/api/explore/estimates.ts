@@ -3,9 +3,9 @@
 import { estimateCycles } from '../../analysis/estimate/estimate.js';
 import type { Task } from '../../analysis/estimate/rates.js';
 import { fitsDeviceMemory } from '../../compiler/device-memory.js';
-import type { Shape } from '../../ir/network.js';
+import { firstLayers, type Graph } from '../../ir/graph.js';
 import { unlessRefused } from '../../support/errors.js';
-import type { Design } from '../../target/design/design.js';
+import { type Design, withGraph } from '../../target/design/design.js';
 import { type Demand, demandOf, effortOf } from './least-cycles.js';
 
 /** A rough figure takes one layer and then two. */
@@ -19,10 +19,10 @@ interface Sample {
 }
 
 /** The middle step of decoding stands for them all. */
-function samplesOf(shape: Shape, all: readonly Task[]): Sample[] {
+function samplesOf(graph: Graph, all: readonly Task[]): Sample[] {
   const sample = (tasks: readonly Task[], weight: number): Sample => ({
     tasks,
-    demands: tasks.map((task) => demandOf(shape, task)),
+    demands: tasks.map((task) => demandOf(graph, task)),
     weight,
   });
   const steps = all.filter(({ batch }) => batch[0].past);
@@ -37,7 +37,7 @@ function extrapolate(design: Design, tasks: readonly Task[]): number {
   const { shape } = design;
   if (shape.layers <= SAMPLED_LAYERS) return estimateCycles(design, tasks);
   const [one, two] = [1, 2].map((layers) =>
-    estimateCycles({ ...design, shape: { ...shape, layers } }, tasks),
+    estimateCycles(withGraph(design, firstLayers(design.graph, layers)), tasks),
   );
   return one + (shape.layers - 1) * (two - one);
 }
@@ -48,10 +48,10 @@ export class Estimates {
   private readonly samples: readonly Sample[];
 
   constructor(
-    shape: Shape,
+    graph: Graph,
     private readonly tasks: readonly Task[],
   ) {
-    this.samples = samplesOf(shape, tasks);
+    this.samples = samplesOf(graph, tasks);
   }
 
   /** What `rough` would add to the effort. */

@@ -1,14 +1,14 @@
 /** Finds the designs that no other beats on both cycles and resources. */
 
+import { type Fit, fitOf } from '../../analysis/estimate/fit.js';
 import type { Task } from '../../analysis/estimate/rates.js';
 import { checkDeviceMemory } from '../../compiler/device-memory.js';
 import type { Device } from '../../frontend/spec/devices.js';
-import type { Shape } from '../../ir/network.js';
+import type { Graph } from '../../ir/graph.js';
 import { InputError } from '../../support/errors.js';
 import { meter, type Progress } from '../../support/progress.js';
 import { plural } from '../../support/wording.js';
 import { estimateResources } from '../../target/area/estimate.js';
-import { type Fit, fitOf } from '../../target/area/fit.js';
 import { freeResources, RESOURCE_KINDS, type Resources } from '../../target/area/resources.js';
 import type { Design, DesignSpec } from '../../target/design/design.js';
 import { designsFor } from './choices.js';
@@ -26,7 +26,7 @@ export interface Candidate {
 
 export interface Search {
   readonly spec: DesignSpec;
-  readonly shape: Shape;
+  readonly graph: Graph;
   readonly device: Device;
   readonly tasks: readonly Task[];
   /** Which of the designs that fit are wanted. */
@@ -54,12 +54,12 @@ interface Contender extends Omit<Candidate, 'cycles'> {
 
 /** The most promising come first. */
 function contendersOf(
-  { spec, shape, device, accepts }: Search,
+  { spec, graph, device, accepts }: Search,
   demands: readonly Demand[],
 ): Contender[] {
   const batchTokens = demands.reduce((most, { tokens }) => Math.max(most, tokens), 0);
   const free = freeResources(device);
-  return designsFor(spec, shape, device, batchTokens)
+  return designsFor(spec, graph, device, batchTokens)
     .flatMap((design) => {
       const fit = fitOf(design);
       if (!fit.fits || !accepts(fit)) return [];
@@ -137,9 +137,9 @@ function nearlyFastest(
 
 /** Gives the fastest design, then a fast one that is clearly smaller, and so on. */
 export function* fastestFirst(search: Search, progress: Progress): Generator<Candidate> {
-  const demands = search.tasks.map((task) => demandOf(search.shape, task));
+  const demands = search.tasks.map((task) => demandOf(search.graph, task));
   const contenders = contendersOf(search, demands);
-  const estimates = new Estimates(search.shape, search.tasks);
+  const estimates = new Estimates(search.graph, search.tasks);
   let best = fastest(contenders, estimates, progress);
   if (!best) refuse(search.device, contenders);
   let mostEffort: number | undefined;

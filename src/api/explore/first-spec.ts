@@ -1,12 +1,12 @@
 /** The spec that `init` writes. */
 import { basename, dirname, isAbsolute, relative, resolve } from 'node:path';
 import { outlineOf, tasksFor } from '../../analysis/estimate/estimate.js';
+import { fitOf } from '../../analysis/estimate/fit.js';
 import { RESERVED_WORDS } from '../../frontend/spec/reserved-words.js';
 import { parseSpec } from '../../frontend/spec/spec.js';
 import type { SpecInput } from '../../frontend/spec/spec-input.js';
 import { InputError } from '../../support/errors.js';
 import type { Progress } from '../../support/progress.js';
-import { fitOf } from '../../target/area/fit.js';
 import type { Design } from '../../target/design/design.js';
 import { openDesign } from '../open-design.js';
 import { choiceOf } from './choices.js';
@@ -61,13 +61,13 @@ export async function firstSpec(
   const model = checkpoint === undefined ? SMALL_MODEL : { checkpoint };
   const asked = parseSpec({ model, hardware: { device } }, '.', 'init');
   const { design: usual } = await openDesign(asked, progress);
-  const { shape } = usual;
+  const { graph, shape } = usual;
 
   // The small model is for a first simulation, which its usual size keeps to seconds.
   const tasks = tasksFor([outlineOf(shape, shape.tokens)]);
   const design =
     usual.device && (checkpoint || !fitOf(usual).fits)
-      ? chooseFor({ spec: asked, shape, device: usual.device, tasks }, progress)
+      ? chooseFor({ spec: asked, graph, device: usual.device, tasks }, progress)
       : usual;
 
   const hardware = { device, clockMHz: device ? design.clockMHz : undefined, ...choiceOf(design) };
@@ -75,7 +75,6 @@ export async function firstSpec(
     return { design, spec: { name: 'demo', model: SMALL_MODEL, hardware } };
   }
   const place = asked.model.checkpoint;
-  const tokens = shape.patchWidth ? undefined : shape.tokens;
-  const named = { checkpoint: placeFrom(specPath, place), tokens };
+  const named = { checkpoint: placeFrom(specPath, place) };
   return { design, spec: { name: nameFor(place), model: named, hardware } };
 }

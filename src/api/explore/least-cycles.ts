@@ -1,7 +1,9 @@
 /** Cycles that a design cannot beat. It takes microseconds, and spares most designs an estimate. */
 
-import { macsOf, type Task, weightCounts } from '../../analysis/estimate/rates.js';
-import { countTokens, type Shape } from '../../ir/network.js';
+import { macsOf, type Task } from '../../analysis/estimate/rates.js';
+import { shard } from '../../compiler/passes/shard.js';
+import { type Graph, nodesOf, weightCounts } from '../../ir/graph.js';
+import { countTokens } from '../../ir/network.js';
 import type { Design } from '../../target/design/design.js';
 import { sustainedRate } from '../../target/design/memory-system.js';
 import { loaderLanes, mantissaLines } from '../../target/isa/weights.js';
@@ -13,20 +15,19 @@ export interface Demand {
   readonly otherMacs: number;
 }
 
-export function demandOf(shape: Shape, { batch, logits }: Task): Demand {
+export function demandOf(graph: Graph, { batch, logits }: Task): Demand {
   const tokens = countTokens(batch);
-  const macs = batch.reduce((sum, outline) => sum + macsOf(shape, outline, logits), 0);
-  return { tokens, otherMacs: macs - tokens * weightCounts(shape).layers };
+  const macs = batch.reduce((sum, outline) => sum + macsOf(graph, outline, logits), 0);
+  return { tokens, otherMacs: macs - tokens * weightCounts(graph).layers };
 }
 
 /** Squares of weights in one layer for one engine, and the panels that they make. */
-function layerWeights({ shape, geometry }: Design): { squares: number; panels: number } {
-  const { hidden, queries, keys, values, context, ffn, panelSquares } = geometry;
-  const inner = shape.block?.gated ? [ffn, ffn] : [ffn];
-  const products = [
-    ...[queries, keys, values, ...inner].map((output) => [hidden.depth, output.columns]),
-    ...[context, ffn].map((input) => [input.depth, hidden.columns]),
-  ];
+function layerWeights(design: Design): { squares: number; panels: number } {
+  const { panelSquares } = design.geometry;
+  const spreadOf = shard(design, design.graph);
+  const products = nodesOf(design.graph, 'linear')
+    .filter(({ layer }) => layer === 0)
+    .map((node) => [spreadOf(node.inputs[0]).depth, spreadOf(node).columns]);
   const total = (count: (columns: number) => number): number =>
     products.reduce((sum, [depth, columns]) => sum + depth * count(columns), 0);
   return {

@@ -12,8 +12,8 @@ export type HlsDesign = Pick<
 export type HlsForm = NonNullable<Design['hls']>;
 
 /** Whether a fixed-shape kernel can compute this design's model. */
-export function hasKernel({ shape: { block, core, attention }, weightFormat }: Design): boolean {
-  if (block || weightFormat.fp4 || attention.form !== 'softmax') return false;
+export function hasKernel({ shape: { core, attention }, needs, weightFormat }: Design): boolean {
+  if (needs.features.norm || weightFormat.fp4 || attention.form !== 'softmax') return false;
   if (!core) return !attention.threePass && !hidesKeys(attention);
   return !core.backward && !hidesKeys({ ...attention, causal: false });
 }

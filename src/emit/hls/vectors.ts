@@ -1,5 +1,6 @@
 /** The weights and inputs that a kernel's bench reads. */
-import type { Network, Sequence, Shape } from '../../ir/network.js';
+import type { Graph } from '../../ir/graph.js';
+import type { Sequence, Shape } from '../../ir/network.js';
 import type { Files } from '../../support/templates.js';
 import { type Part, STORED_FORMATS, store, VECTOR_FILES } from '../vectors/stored.js';
 import type { HlsDesign } from './design.js';
@@ -35,11 +36,7 @@ function coreInputs(
   ]);
 }
 
-export function hlsVectors(
-  design: HlsDesign,
-  network: Network,
-  sequences: readonly Sequence[],
-): Files {
+export function hlsVectors(design: HlsDesign, graph: Graph, sequences: readonly Sequence[]): Files {
   if (design.shape.core) {
     return new Map([[VECTOR_FILES.hlsInputs, coreInputs(design.shape, sequences)]]);
   }
@@ -49,7 +46,7 @@ export function hlsVectors(
     ...sequences.flatMap(({ keep, hidden }) => [keep.length, keep, hidden]),
   ]);
   return new Map([
-    [VECTOR_FILES.hlsWeights, weightsFile(design, network.layers[0])],
+    [VECTOR_FILES.hlsWeights, weightsFile(design, graph)],
     [VECTOR_FILES.hlsInputs, inputs],
   ]);
 }

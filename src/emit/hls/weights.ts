@@ -1,17 +1,15 @@
 /** An attention layer's weights, in the order that the kernel reads them. */
+
 import { roundLinear } from '../../compiler/rounded-linear.js';
-import type { Layer, Linear } from '../../ir/network.js';
+import { type Graph, type LinearNode, nodesOf } from '../../ir/graph.js';
 import { deriveGeometry, type Spread } from '../../target/design/geometry.js';
 import { squareLines } from '../../target/isa/memory.js';
-import { queryScale } from '../../target/numerics/softmax.js';
 import { STORED_FORMATS, store } from '../vectors/stored.js';
 import { busyEngines, type HlsDesign } from './design.js';
 
 interface ProjectionLayout {
   readonly inputs: Spread;
   readonly outputs: Spread;
-  readonly gain?: number;
-  readonly dropBias?: boolean;
 }
 
 /** A linear layer, cut into blocks of its padded inputs and outputs. */
@@ -22,12 +20,11 @@ interface Projection {
 
 function projection(
   design: HlsDesign,
-  label: string,
-  linear: Linear,
-  { inputs, outputs, gain = 1, dropBias = false }: ProjectionLayout,
+  node: LinearNode,
+  { inputs, outputs }: ProjectionLayout,
 ): Projection {
   const { rows } = design;
-  const rounded = roundLinear(design, label, linear, { gain });
+  const rounded = roundLinear(design, node);
   const indexes = (spread: Spread, block: number): Int32Array =>
     Int32Array.from({ length: rows }, (_, lane) => spread.indexOf(0, block, lane));
 
@@ -41,26 +38,24 @@ function projection(
       return square;
     },
     bias: (outputBlock: number): Int32Array =>
-      indexes(outputs, outputBlock).map((output) => (dropBias ? 0 : rounded.bias(output))),
+      indexes(outputs, outputBlock).map((output) => rounded.bias(output)),
   };
 }
 
 const range = (start: number, end: number): number[] =>
   Array.from({ length: end - start }, (_, offset) => start + offset);
 
-/** `pack_weights` in the generated host.hpp gives the same bytes. */
-export function weightsFile(design: HlsDesign, layer: Layer): Uint8Array {
+/** `pack_weights` in the generated host.hpp gives the same bytes, unless the compiler rescaled some. */
+export function weightsFile(design: HlsDesign, graph: Graph): Uint8Array {
   const { shape, rows, fractionBits } = design;
   const engines = busyEngines(design);
   // The layout of one engine that has every head: all blocks, in order.
   const { hidden, context: heads, headBlocks } = deriveGeometry(shape, { ...design, engines: 1 });
   const toHeads = { inputs: hidden, outputs: heads };
-  const qkv = [
-    projection(design, 'query', layer.query, { ...toHeads, gain: queryScale(shape.headDim) }),
-    projection(design, 'key', layer.key, { ...toHeads, dropBias: true }),
-    projection(design, 'value', layer.value, toHeads),
-  ];
-  const output = projection(design, 'output', layer.output, { inputs: heads, outputs: hidden });
+  const [attention] = nodesOf(graph, 'attention');
+  const qkv = attention.inputs.map((node) => projection(design, node as LinearNode, toHeads));
+  const last = graph.outputs.hidden as LinearNode;
+  const output = projection(design, last, { inputs: heads, outputs: hidden });
 
   const hiddenBlocks = range(0, hidden.depth);
   const qkvBlocks = (firstHead: number, endHead: number): [Projection, number][] =>

@@ -1,8 +1,9 @@
 /** `host.bin` tells a host all that depends on the model, as data that one runtime follows. */
-import { layOutWork } from '../../compiler/work-layout.js';
+import { type Program, planProgram } from '../../compiler/program.js';
 import type { DecodingRules, Summary, VectorStep, Workload } from '../../frontend/workload.js';
 import { summaryWidth } from '../../runtime/processing/summary.js';
 import type { TextRules } from '../../runtime/processing/tokenizer.js';
+import { tunedGraph } from '../../runtime/tuned-graph.js';
 import type { Design } from '../../target/design/design.js';
 import { STORED_FORMATS, sized, storeInChunks } from '../vectors/stored.js';
 import {
@@ -36,13 +37,18 @@ function summaryEntries(summary: Summary, dim: number): Entries {
   );
 }
 
-function outputEntries(design: Design, workload: Workload, rules?: TextRules): Entries {
+function outputEntries(
+  design: Design,
+  program: Program,
+  workload: Workload,
+  rules?: TextRules,
+): Entries {
   const { embedding, classifier, sentenceEmbedding, labels, scoring = 'softmax' } = workload;
   const { dim } = design.shape;
   const isCheckpoint = embedding.kind === 'text' || embedding.kind === 'image';
   return {
     ...listOf('output', {
-      ...readouts(design, layOutWork(design), isCheckpoint),
+      ...readouts(design, program, isCheckpoint),
       ...(classifier && { logits: summaryEntries(classifier, dim) }),
       sentence_embedding: sentenceEmbedding && {
         ...summaryEntries(sentenceEmbedding, dim),
@@ -98,10 +104,11 @@ const textEntries = (
 
 /** `rules` are those of the model's tokenizer, if it has one. */
 export function describeModel(design: Design, workload: Workload, rules?: TextRules): Uint8Array[] {
+  const program = planProgram(design, tunedGraph(design, workload));
   const entries = {
     ...inputEntries(workload),
-    ...launchEntries(design, layOutWork(design), workload.network),
-    ...outputEntries(design, workload, rules),
+    ...launchEntries(design, program),
+    ...outputEntries(design, program, workload, rules),
     ...generationEntries(workload),
     ...(rules && under('text', textEntries(rules, workload))),
   };

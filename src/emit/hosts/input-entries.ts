@@ -1,6 +1,6 @@
 /** The tensors that a model takes, and the look-ups that make the accelerator's rows of them. */
 import type { ImageEmbedding, Table, TextEmbedding, Workload } from '../../frontend/workload.js';
-import type { Network, Shape } from '../../ir/network.js';
+import type { Shape } from '../../ir/network.js';
 import { rotationAt } from '../../runtime/driver/inputs.js';
 import { embedImage } from '../../runtime/processing/embed.js';
 import { fromWide, toWide } from '../../target/numerics/fixed.js';
@@ -74,9 +74,8 @@ function rotationTable(tokens: number, frequencies: readonly number[]): Entry {
 /** A vocabulary may be too large for one array. */
 const ENTRIES_AT_ONCE = 4096;
 
-function tokenLookUps(embedding: TextEmbedding, network: Network): Entries {
-  const { dim, headDim, tokens } = network.shape;
-  const { frequencies } = network;
+function tokenLookUps(embedding: TextEmbedding, shape: Shape): Entries {
+  const { dim, headDim, tokens, frequencies } = shape;
   const { words, positions, tokenTypes, typesAreWords, paddingId } = embedding;
   const table = ({ entries, read }: Table): Entry =>
     Array.from({ length: Math.ceil(entries / ENTRIES_AT_ONCE) }, (_, part) => {
@@ -123,7 +122,7 @@ export function inputEntries(workload: Workload): Entries {
       ...inputsOf(workload),
       layout: isSparse && input('layout', ['query blocks', 'key blocks']),
     }),
-    ...(embedding.kind === 'text' && tokenLookUps(embedding, network)),
+    ...(embedding.kind === 'text' && tokenLookUps(embedding, network.shape)),
     ...(embedding.kind === 'image' && patchLookUps(embedding, network.shape)),
   };
 }

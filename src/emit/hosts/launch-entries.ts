@@ -2,8 +2,11 @@
  * What a host needs to plan a launch, and where it writes and reads the work memories. Places come
  * as tables, so that no host repeats the geometry.
  */
+import type { Program } from '../../compiler/program.js';
+import { fractionBitsOf } from '../../compiler/wide-range.js';
 import type { Region, WorkLayout } from '../../compiler/work-layout.js';
-import { masksByHead, mostKeys, type Network } from '../../ir/network.js';
+import { inputOf, type Node, nodesOf } from '../../ir/graph.js';
+import { masksByHead, mostKeys } from '../../ir/network.js';
 import type { CoreScales } from '../../runtime/driver/core-scales.js';
 import { type Design, summaryRows } from '../../target/design/design.js';
 import type { Spread } from '../../target/design/geometry.js';
@@ -50,7 +53,7 @@ const upload = (tensor: string, form: Form, where: Entries, sharing = 1): Entrie
   ...where,
 });
 
-function coreUploads(design: Design, work: WorkLayout): Items {
+function coreUploads(design: Design, { work }: Program): Items {
   const { shape, geometry } = design;
   const { queries, values, headBlocks } = geometry;
   const [cache, { backward }] = [work.keyValues(0), work];
@@ -87,13 +90,14 @@ function coreUploads(design: Design, work: WorkLayout): Items {
   };
 }
 
-function tokenUploads(design: Design, work: WorkLayout): Items {
+function tokenUploads(design: Design, { work, graph }: Program): Items {
+  const inputBits = fractionBitsOf(design, inputOf(graph, 'hidden') as Node);
   const { shape, geometry } = design;
   const { wideInput, blockInput, rotations } = work;
   return {
     hidden:
       wideInput.columns > 0
-        ? upload('hidden_states', 'wide', place(design, wideInput, geometry.hidden))
+        ? upload('hidden_states', 'wide', place(design, wideInput, geometry.hidden, inputBits))
         : upload('hidden_states', 'blocks', place(design, blockInput, geometry.hidden)),
     patches:
       shape.patchWidth !== undefined &&
@@ -156,20 +160,21 @@ function planning({ shape, geometry, engines }: Design, work: WorkLayout): Entri
   };
 }
 
-export function launchEntries(design: Design, work: WorkLayout, network: Network): Entries {
+export function launchEntries(design: Design, program: Program): Entries {
   const { core, attention } = design.shape;
-  const { mixers } = network;
+  const { work, graph } = program;
+  const [{ mixers }] = nodesOf(graph, 'attention');
   const mixer = (tensor: 'keys' | 'values'): Entries | undefined =>
     mixers && {
       address: integer(work.mixers[tensor].address),
       fractionBits: integer(MIX_FRACTION_BITS),
-      values: [mixers[tensor]],
+      values: [mixers[tensor]()],
     };
   const probabilities = work.attentions.flat();
   return {
     ...planning(design, work),
     ...listOf('upload', {
-      ...(core ? coreUploads : tokenUploads)(design, work),
+      ...(core ? coreUploads : tokenUploads)(design, program),
       identity: attention.form === 'linear' && identity(design, work),
     }),
     ...listOf('mixer', { e: mixer('keys'), f: mixer('values') }),
@@ -182,11 +187,12 @@ export function launchEntries(design: Design, work: WorkLayout, network: Network
 }
 
 /** The outputs that the accelerator computes. The hidden states come first. */
-export function readouts(design: Design, work: WorkLayout, isCheckpoint: boolean): Items {
+export function readouts(design: Design, { work, graph }: Program, isCheckpoint: boolean): Items {
   const { shape, geometry } = design;
   const { core, dim, headDim, heads, kvHeads, layers, tokenLabels } = shape;
-  const rows = (region: Region, spread: Spread, width: number): Entries => ({
-    ...place(design, region, spread),
+  const { hidden, tokenLogits } = graph.outputs;
+  const rows = (region: Region, spread: Spread, width: number, tensor = hidden): Entries => ({
+    ...place(design, region, spread, fractionBitsOf(design, tensor)),
     width: integer(width),
   });
   const ofCore = (region: Region, scale: keyof CoreScales, ofKeys = false): Entries => ({
@@ -202,7 +208,7 @@ export function readouts(design: Design, work: WorkLayout, isCheckpoint: boolean
     [isCheckpoint ? 'last_hidden_state' : 'output']: core
       ? ofCore(work.output, 'hidden')
       : rows(work.output, geometry.hidden, dim),
-    logits: !!tokenLabels && rows(work.tokenLogits, geometry.labels, tokenLabels),
+    logits: !!tokenLabels && rows(work.tokenLogits, geometry.labels, tokenLabels, tokenLogits),
     attentions: shape.attention.threePass && {
       leadingAxes: integers(hasLayerAxis ? [layers, heads] : [heads]),
       batchSecond: flag(hasLayerAxis),

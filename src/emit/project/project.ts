@@ -1,6 +1,6 @@
 /** The files of a generated project, but for its vectors. */
 
-import type { Shape } from '../../ir/network.js';
+import { type Graph, nodesOf } from '../../ir/graph.js';
 import { type Files, render } from '../../support/templates.js';
 import { plural } from '../../support/wording.js';
 import type { Design } from '../../target/design/design.js';
@@ -14,9 +14,11 @@ import { vendorFiles, vendorGuide } from '../vendor/files.js';
 import { hardwareRecord } from './hardware-record.js';
 import { registerHeader, registerTable } from './registers.js';
 
-export function describeShape({ block, core, layers, dim, heads, tokens }: Shape): string {
-  const what = block
-    ? `${plural(layers, 'transformer layer')}, FFN ${block.ffn}`
+export function describeGraph(graph: Graph): string {
+  const { core, layers, dim, heads, tokens } = graph.shape;
+  const [inner] = nodesOf(graph, 'activation');
+  const what = inner
+    ? `${plural(layers, 'transformer layer')}, FFN ${inner.width}`
     : core
       ? 'attention on given Q, K and V'
       : 'self-attention';
@@ -32,7 +34,7 @@ export function projectFiles(design: Design, hasVectors: boolean): Files {
     hasKernel,
     hasDsp48e2: hasDsp48e2(design),
     hasVectors,
-    model: describeShape(design.shape),
+    model: describeGraph(design.graph),
     memoryArguments: memoryArguments(design.memory).join(' '),
     vendorGuide: vendorGuide(design),
     registers: registerTable(design.engines),

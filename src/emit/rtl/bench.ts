@@ -1,5 +1,6 @@
 /** The SystemVerilog bench, which Verilator and Icarus both run. Inputs and weights are files. */
 
+import { weightCounts } from '../../ir/graph.js';
 import { PLACE_BITS } from '../../runtime/driver/readouts.js';
 import { aligned, pascalCase } from '../../support/listing.js';
 import { type Files, readAsset, render } from '../../support/templates.js';
@@ -80,9 +81,8 @@ function packageView(design: Design): object {
 const BRIEF_MACS = 2 ** 26;
 
 /** Whether the longest sequence simulates in seconds. Only its order of size matters. */
-function isBrief({ shape }: Design): boolean {
-  const { tokens, dim, layers, block } = shape;
-  return layers * tokens * dim * (4 * dim + 2 * (block?.ffn ?? 0) + 2 * tokens) < BRIEF_MACS;
+function isBrief({ shape: { tokens, dim, layers }, graph }: Design): boolean {
+  return tokens * (weightCounts(graph).layers + 2 * layers * tokens * dim) < BRIEF_MACS;
 }
 
 export function benchSources(design: Design): Files {

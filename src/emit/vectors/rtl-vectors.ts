@@ -17,10 +17,10 @@ const NAMES: Readonly<Record<Readout['tensor'], string>> = {
 };
 
 function listing({ program }: Executable): string {
-  const width = Math.max(...program.labels.map((label) => label.length));
+  const width = Math.max(...program.origins.map(({ label }) => label.length));
   const lines = program.commands.map(
     (command, index) =>
-      `${String(index).padStart(4)}  ${program.labels[index].padEnd(width)}  ${disassemble(command)}\n`,
+      `${String(index).padStart(4)}  ${program.origins[index].label.padEnd(width)}  ${disassemble(command)}\n`,
   );
   return lines.join('');
 }

@@ -1,44 +1,10 @@
-/** Reads config.json. Every key that changes the mathematics is either used or refused. */
+/** Reads config.json: the keys that every family has, and the checks for those of its own. */
 import { z } from 'zod';
 import type { Activation } from '../../ir/network.js';
-import { InputError } from '../../support/errors.js';
 import { checkJson, readJson } from '../../support/files/json.js';
 import { LIMITS } from '../../support/limits.js';
-import { either, show } from '../../support/wording.js';
-import { flag, real, whole } from '../spec/fields.js';
-import type { ImageGeometry } from '../workload.js';
-import { type DecoderConfig, type DecoderParts, readDecoder } from './decoder-config.js';
-import { FAMILIES, type Family } from './families.js';
-
-export interface TextConfig {
-  readonly kind: 'text';
-  readonly vocabulary: number;
-  readonly positions: number;
-  readonly tokenTypes?: number;
-  readonly paddingId?: number;
-}
-
-export interface ImageConfig {
-  readonly kind: 'image';
-  readonly geometry: ImageGeometry;
-}
-
-export interface Config {
-  readonly family: Family;
-  readonly architecture?: string;
-  readonly dim: number;
-  readonly heads: number;
-  readonly kvHeads: number;
-  readonly headDim: number;
-  readonly layers: number;
-  readonly ffn: number;
-  readonly activation: Activation;
-  readonly normEps: number;
-  readonly biased: Readonly<Record<'qkv' | 'output' | 'ffn', boolean>>;
-  readonly decoder?: DecoderConfig;
-  readonly labels: readonly string[];
-  readonly input: TextConfig | ImageConfig;
-}
+import { either } from '../../support/wording.js';
+import { real, whole } from '../spec/fields.js';
 
 const ACTIVATIONS: Readonly<Record<string, Activation>> = {
   relu: 'relu',
@@ -53,13 +19,26 @@ const ACTIVATIONS: Readonly<Record<string, Activation>> = {
   swish: 'silu',
 };
 
-const refusedUnless = (allowed: (value: unknown) => boolean, wayOut: string) =>
+const activationNames = Object.keys(ACTIVATIONS);
+
+/** The values that a family's keys may hold. Defaults are those of transformers. */
+export const KEY = {
+  width: whole(1, LIMITS.dim),
+  ffn: whole(1, LIMITS.ffn),
+  layers: whole(1, LIMITS.layers),
+  entries: whole(1, LIMITS.vocabulary),
+  epsilon: real(0, 1),
+  activation: z
+    .enum(activationNames, `is not supported; use a checkpoint with ${either(activationNames)}`)
+    .transform((name) => ACTIVATIONS[name]),
+};
+
+const refusedUnless = (allowed: (value: unknown) => boolean, wayOut: string): z.ZodType =>
   z.unknown().refine(allowed, `is not supported; use a checkpoint ${wayOut}`).optional();
 
 const isOff = (value: unknown): boolean => !value;
 const isEmpty = (value: unknown): boolean => Object.keys(value ?? {}).length === 0;
 
-// Defaults are those of transformers, which leaves out some keys that hold them.
 const commonSchema = z.object({
   architectures: z.array(z.string()).nullish(),
   id2label: z
@@ -70,7 +49,6 @@ const commonSchema = z.object({
     )
     .nullish(),
   num_labels: whole(0, LIMITS.labels).default(2),
-  qkv_bias: flag.default(true),
   add_cross_attention: refusedUnless(isOff, 'with self-attention only'),
   position_embedding_type: refusedUnless(
     (type) => type === 'absolute' || type === null,
@@ -81,108 +59,79 @@ const commonSchema = z.object({
   auto_map: refusedUnless(isEmpty, 'that needs no code of its own'),
 });
 
-const encoderSchema = z.object({ is_decoder: refusedUnless(isOff, 'that is an encoder') });
-
-const textSchema = z.object({
-  vocab_size: whole(1, LIMITS.vocabulary),
-  type_vocab_size: whole(1, LIMITS.vocabulary).default(2),
-});
-
-const paddingSchema = z.object({ pad_token_id: whole(0, LIMITS.vocabulary).default(1) });
-
-const side = whole(1, LIMITS.imageSide);
-const heightAndWidth = z.preprocess(
-  (size) => (Array.isArray(size) ? size : [size, size]),
-  z.tuple([side, side], 'is not allowed; use one size, or a height and a width'),
-);
-
-const imageSchema = z.object({
-  image_size: heightAndWidth.default([224, 224]),
-  patch_size: heightAndWidth.default([16, 16]),
-  num_channels: whole(1, 64).default(3),
-});
-
-/** Checks the same file against one more schema. */
+/** Checks config.json, or a part of it, against a schema. */
 export type Check = <Value>(schema: z.ZodType<Value>) => Value;
 
-function textConfig(family: Family, check: Check, positions: number): TextConfig {
-  const text = check(textSchema);
-  return {
-    kind: 'text',
-    vocabulary: text.vocab_size,
-    positions,
-    tokenTypes: family.hasTokenTypes ? text.type_vocab_size : undefined,
-    paddingId: family.positionsFollowPadding ? check(paddingSchema).pad_token_id : undefined,
-  };
-}
+export class Config {
+  private readonly json: Record<string, unknown>;
 
-function imageConfig(check: Check): ImageConfig {
-  const image = check(imageSchema);
-  const [height, width] = image.image_size;
-  const [patchHeight, patchWidth] = image.patch_size;
-  const channels = image.num_channels;
-  return { kind: 'image', geometry: { channels, height, width, patchHeight, patchWidth } };
-}
-
-function findFamily(type: unknown, subject: string): Family {
-  const family = typeof type === 'string' && FAMILIES.get(type);
-  if (family) return family;
-  const found = type === undefined ? 'is missing' : `${show(type)} is not supported`;
-  throw new InputError(
-    `${subject}: model_type ${found}; use a checkpoint of type ${either([...FAMILIES.keys()])}`,
-  );
-}
-
-/** `subject` is what messages call the file. */
-export function readConfig(path: string, subject: string): Config {
-  const json = readJson(path, z.record(z.string(), z.unknown()), LIMITS.configBytes);
-  const family = findFamily(json.model_type, subject);
-  const check: Check = (schema) => checkJson(json, schema, subject);
-  const common = check(commonSchema);
-  const isUsual = (causal: unknown): boolean => (causal ?? !!family.decoder) === !!family.decoder;
-  check(z.object({ is_causal: refusedUnless(isUsual, 'whose attention is as its family has it') }));
-
-  const keys = family.configKeys;
-  const value = <Value>(key: string, schema: z.ZodType<Value>): Value =>
-    check(z.object({ [key]: schema }))[key];
-  const dim = value(keys.dim, whole(1, LIMITS.dim));
-  const dividesDim = whole(1, LIMITS.dim).refine(
-    (heads) => dim % heads === 0 || Boolean(family.rmsNorm && json.head_dim),
-    `does not divide ${keys.dim} ${dim}; correct one of them`,
-  );
-  const heads = value(keys.heads, dividesDim);
-  const layers = value(keys.layers, whole(1, LIMITS.layers));
-  const { defaults } = family;
-  const positions = value(keys.positions, whole(1, LIMITS.vocabulary).default(defaults.positions));
-  const names = Object.keys(ACTIVATIONS);
-  const activation = z.enum(names, `is not supported; use a checkpoint with ${either(names)}`);
-  const ffn = whole(1, LIMITS.ffn);
-  const labelCount = common.id2label ? Object.keys(common.id2label).length : common.num_labels;
-
-  function encoderParts(): Omit<DecoderParts, 'decoder'> {
-    check(encoderSchema);
-    const biased = { qkv: family.input === 'text' || common.qkv_bias, output: true, ffn: true };
-    return { kvHeads: heads, headDim: dim / heads, biased };
+  /** `subject` is what messages call the file. */
+  constructor(
+    path: string,
+    readonly subject: string,
+  ) {
+    this.json = readJson(path, z.record(z.string(), z.unknown()), LIMITS.configBytes);
   }
 
-  return {
-    family,
-    architecture: common.architectures?.[0],
-    dim,
-    heads,
-    layers,
-    ...(family.decoder
-      ? readDecoder(family.decoder, check, { dim, heads, layers, positions })
-      : encoderParts()),
-    ffn:
-      family.decoder === 'gpt2'
-        ? (value(keys.ffn, ffn.nullish()) ?? 4 * dim)
-        : value(keys.ffn, ffn),
-    activation: ACTIVATIONS[value(keys.activation, activation.default(defaults.activation))],
-    normEps: keys.normEps
-      ? value(keys.normEps, real(0, 1).default(defaults.normEps))
-      : defaults.normEps,
-    labels: Array.from({ length: labelCount }, (_, id) => common.id2label?.[id] ?? `LABEL_${id}`),
-    input: family.input === 'text' ? textConfig(family, check, positions) : imageConfig(check),
-  };
+  readonly check: Check = (schema) => checkJson(this.json, schema, this.subject);
+
+  keys<Keys extends z.ZodRawShape>(keys: Keys): z.output<z.ZodObject<Keys>> {
+    return this.check(z.object(keys));
+  }
+
+  key<Value>(name: string, schema: z.ZodType<Value>): Value {
+    return this.keys({ [name]: schema })[name];
+  }
+
+  /** For each key, a second name that transformers takes for it, and prefers. */
+  alias(aliases: Readonly<Record<string, string>>): void {
+    for (const [name, alias] of Object.entries(aliases)) {
+      this.json[name] = this.json[alias] ?? this.json[name];
+    }
+  }
+
+  /** The heads, which share the width equally. */
+  heads(name: string, widthName: string): number {
+    const width = this.key(widthName, KEY.width);
+    const message = `does not divide ${widthName} ${width}; correct one of them`;
+    return this.key(
+      name,
+      KEY.width.refine((heads) => width % heads === 0, message),
+    );
+  }
+
+  /** For a family whose `head_dim`, if it is given, need not be a share of the width. */
+  headsOfAnyWidth(): { heads: number; headDim: number } {
+    const name = 'num_attention_heads';
+    const heads = this.json.head_dim ? this.key(name, KEY.width) : this.heads(name, 'hidden_size');
+    const fitting = KEY.width.refine(
+      (width) => width * heads <= LIMITS.dim,
+      `in ${heads} heads is wider than ${LIMITS.dim}; use a narrower checkpoint`,
+    );
+    const given = this.key('head_dim', fitting.nullish());
+    return { heads, headDim: given ?? this.key('hidden_size', KEY.width) / heads };
+  }
+
+  /** Refuses the settings that no family follows. */
+  checkCommon(isDecoder = false): void {
+    this.check(commonSchema);
+    this.keys({
+      is_causal: refusedUnless(
+        (causal) => (causal ?? isDecoder) === isDecoder,
+        'whose attention is as its family has it',
+      ),
+      is_decoder: refusedUnless((set) => isDecoder || !set, 'that is an encoder'),
+    });
+  }
+
+  /** The class that saved the checkpoint. */
+  get className(): string | undefined {
+    return this.check(commonSchema).architectures?.[0];
+  }
+
+  get labels(): string[] {
+    const { id2label, num_labels } = this.check(commonSchema);
+    const length = id2label ? Object.keys(id2label).length : num_labels;
+    return Array.from({ length }, (_, id) => id2label?.[id] ?? `LABEL_${id}`);
+  }
 }

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { either } from '../../support/wording.js';
 import { flag, real, whole } from '../spec/fields.js';
-import type { Check } from './config.js';
+import type { Check, Config } from './config.js';
 
 export interface Rope {
   readonly frequencies: readonly number[];
@@ -114,7 +114,11 @@ const topSchema = z.object({
 });
 
 /** Version 4 of transformers has `rope_theta` and `rope_scaling`; version 5, `rope_parameters`. */
-export function readRope(check: Check, headDim: number, positions: number): Rope {
+export function readRope({ check }: Config, headDim: number, positions: number): Rope {
+  const even = z
+    .number()
+    .refine((width) => width % 2 === 0, 'is odd, and RoPE turns pairs; correct it');
+  check(z.object({ head_dim: z.preprocess(() => headDim, even) }));
   const top = check(topSchema);
   const key = top.rope_scaling ? 'rope_scaling' : 'rope_parameters';
   const checkInner: Check = (schema) => check(z.object({ [key]: schema }))[key];

@@ -130,8 +130,7 @@ async function readDense(repository: Repository, folder: string, inputs: number)
   const path = await moduleFile(repository, folder, WEIGHTS_FILE);
   const weights = new StoredWeights(path, openTensors(path));
   const layer = linear(weights, 'linear', config.out_features, inputs, config.bias);
-  const [extra] = weights.check(`Check that it belongs with ${folder}/config.json.`);
-  if (extra) throw new CannotFollow(extra);
+  weights.check(`Check that it belongs with ${folder}/config.json.`);
   return { kind: 'dense', linear: layer, activation } satisfies VectorStep;
 }
 

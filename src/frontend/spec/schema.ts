@@ -86,16 +86,16 @@ const CORE_KEYS = {
   kind: kind.transform(() => 'core' as const),
 };
 
-// The defaults are those of torch.nn.TransformerEncoderLayer.
+// The defaults are those of torch.nn.TransformerEncoderLayer. A state dict shows the optional ones.
 const BLOCK_KEYS = {
   ...ATTENTION_KEYS,
   kind: kind.transform(() => 'block' as const),
-  ffn: whole(1, LIMITS.ffn).default(2048),
-  layers: layers.default(1),
+  ffn: whole(1, LIMITS.ffn).optional(),
+  layers: layers.optional(),
   activation: choice(ACTIVATION_NAMES).default('relu'),
   normFirst: flag.default(false),
   normEps: real(0, 1).default(1e-5),
-  finalNorm: flag.default(false),
+  finalNorm: flag.optional(),
 };
 
 export const MODEL_KEYS = {

@@ -1,5 +1,6 @@
 /** Every form of attention in floating point, from its definition. Heads lie side by side in a row. */
-import { mostKeys, type Network, type Shape, type SparseLayout } from '../network.js';
+import type { AttentionNode, Mixers } from '../graph.js';
+import type { SparseLayout } from '../network.js';
 
 /** One sequence's unmasked rows, and the positions that they have. */
 export interface Operands {
@@ -15,7 +16,7 @@ export interface Operands {
 export type Listener = (head: number, query: number, shares: Float64Array) => void;
 
 /** Where a head starts in one row of Q, or of K and V. */
-function offsetsOf({ heads, kvHeads, headDim }: Shape) {
+function offsetsOf({ heads, kvHeads, headDim }: AttentionNode) {
   return {
     ofQuery: (head: number, row: number): number => (row * heads + head) * headDim,
     ofKey: (head: number, row: number): number =>
@@ -47,7 +48,7 @@ function addScaled(
 }
 
 function sees(
-  { attention }: Shape,
+  { attention }: AttentionNode,
   layout: SparseLayout | undefined,
   head: number,
   query: number,
@@ -63,17 +64,16 @@ function sees(
   );
 }
 
-function eachSoftmaxRow(shape: Shape, operands: Operands, listen: Listener): void {
+function eachSoftmaxRow(node: AttentionNode, operands: Operands, listen: Listener): void {
   const { queries, keys, queryPositions, keyPositions, layout } = operands;
-  const { ofQuery, ofKey } = offsetsOf(shape);
+  const { ofQuery, ofKey } = offsetsOf(node);
   const shares = new Float64Array(keyPositions.length);
-  for (let head = 0; head < shape.heads; head++) {
+  for (let head = 0; head < node.heads; head++) {
     for (const [query, position] of queryPositions.entries()) {
       let largest = Number.NEGATIVE_INFINITY;
       for (let key = 0; key < shares.length; key++) {
-        shares[key] = sees(shape, layout, head, position, keyPositions[key])
-          ? dot(queries, ofQuery(head, query), keys, ofKey(head, key), shape.headDim) /
-            Math.sqrt(shape.headDim)
+        shares[key] = sees(node, layout, head, position, keyPositions[key])
+          ? dot(queries, ofQuery(head, query), keys, ofKey(head, key), node.headDim) * node.scale
           : Number.NEGATIVE_INFINITY;
         largest = Math.max(largest, shares[key]);
       }
@@ -89,10 +89,14 @@ function eachSoftmaxRow(shape: Shape, operands: Operands, listen: Listener): voi
   }
 }
 
-function softmaxAttention(shape: Shape, operands: Operands, listen?: Listener): Float64Array {
-  const { ofQuery, ofKey } = offsetsOf(shape);
+function softmaxAttention(
+  node: AttentionNode,
+  operands: Operands,
+  listen?: Listener,
+): Float64Array {
+  const { ofQuery, ofKey } = offsetsOf(node);
   const result = new Float64Array(operands.queries.length);
-  eachSoftmaxRow(shape, operands, (head, query, shares) => {
+  eachSoftmaxRow(node, operands, (head, query, shares) => {
     listen?.(head, query, shares);
     for (let key = 0; key < shares.length; key++) {
       if (shares[key] === 0) continue;
@@ -102,7 +106,7 @@ function softmaxAttention(shape: Shape, operands: Operands, listen?: Listener): 
         shares[key],
         operands.values,
         ofKey(head, key),
-        shape.headDim,
+        node.headDim,
       );
     }
   });
@@ -110,15 +114,15 @@ function softmaxAttention(shape: Shape, operands: Operands, listen?: Listener): 
 }
 
 /** phi(Q) (phi(K)^T V) / (phi(Q) . sum of phi(K)), where phi(x) = elu(x) + 1. */
-function linearAttention(shape: Shape, operands: Operands, listen?: Listener): Float64Array {
-  const { headDim } = shape;
-  const { ofQuery, ofKey } = offsetsOf(shape);
+function linearAttention(node: AttentionNode, operands: Operands, listen?: Listener): Float64Array {
+  const { headDim } = node;
+  const { ofQuery, ofKey } = offsetsOf(node);
   const phi = (x: number): number => (x > 0 ? x + 1 : Math.exp(x));
   const [queries, keys] = [operands.queries, operands.keys].map((rows) =>
     Float64Array.from(rows, phi),
   );
   const result = new Float64Array(queries.length);
-  for (let head = 0; head < shape.heads && keys.length > 0; head++) {
+  for (let head = 0; head < node.heads && keys.length > 0; head++) {
     const state = new Float64Array(headDim * headDim);
     const totals = new Float64Array(headDim);
     for (const key of operands.keyPositions.keys()) {
@@ -141,14 +145,15 @@ function linearAttention(shape: Shape, operands: Operands, listen?: Listener): F
 }
 
 /** Softmax attention to the rows of e K and f V. */
-function lowRankOperands({ shape, mixers }: Network, operands: Operands): Operands {
-  const rank = shape.attention.rank ?? 0;
-  const width = shape.kvHeads * shape.headDim;
+function lowRankOperands(node: AttentionNode, operands: Operands): Operands {
+  const rank = node.attention.rank ?? 0;
+  const width = node.kvHeads * node.headDim;
   const mixed = (tensor: 'keys' | 'values'): Float32Array => {
     const sums = new Float64Array(rank * width);
+    const mixer = (node.mixers as Mixers)[tensor]();
     for (let row = 0; row < rank; row++) {
       for (const [key, position] of operands.keyPositions.entries()) {
-        const weight = mixers?.[tensor][row * mostKeys(shape) + position] ?? 0;
+        const weight = mixer[(row * mixer.length) / rank + position];
         addScaled(sums, row * width, weight, operands[tensor], key * width, width);
       }
     }
@@ -162,34 +167,33 @@ function lowRankOperands({ shape, mixers }: Network, operands: Operands): Operan
   };
 }
 
-export function attend(network: Network, operands: Operands, listen?: Listener): Float32Array {
-  const { shape } = network;
-  const { form } = shape.attention;
-  if (form === 'linear') return Float32Array.from(linearAttention(shape, operands, listen));
-  const seen = form === 'low-rank' ? lowRankOperands(network, operands) : operands;
-  return Float32Array.from(softmaxAttention(shape, seen, listen));
+export function attend(node: AttentionNode, operands: Operands, listen?: Listener): Float32Array {
+  const { form } = node.attention;
+  if (form === 'linear') return Float32Array.from(linearAttention(node, operands, listen));
+  const seen = form === 'low-rank' ? lowRankOperands(node, operands) : operands;
+  return Float32Array.from(softmaxAttention(node, seen, listen));
 }
 
 /** The gradients of Q, K and V under softmax attention. */
 export function gradients(
-  shape: Shape,
+  node: AttentionNode,
   operands: Operands,
   outputGradient: Float32Array,
 ): Float32Array[] {
   const { queries, keys, values } = operands;
-  const { headDim } = shape;
-  const { ofQuery, ofKey } = offsetsOf(shape);
+  const { headDim } = node;
+  const { ofQuery, ofKey } = offsetsOf(node);
   const [ofQueries, ofKeys, ofValues] = [queries, keys, values].map(
     ({ length }) => new Float64Array(length),
   );
-  eachSoftmaxRow(shape, operands, (head, query, shares) => {
+  eachSoftmaxRow(node, operands, (head, query, shares) => {
     const row = ofQuery(head, query);
     const ofShares = shares.map((_, key) =>
       dot(outputGradient, row, values, ofKey(head, key), headDim),
     );
     const mean = dot(shares, 0, ofShares, 0, shares.length);
     for (let key = 0; key < shares.length; key++) {
-      const ofScore = (shares[key] * (ofShares[key] - mean)) / Math.sqrt(headDim);
+      const ofScore = shares[key] * (ofShares[key] - mean) * node.scale;
       addScaled(ofValues, ofKey(head, key), shares[key], outputGradient, row, headDim);
       addScaled(ofQueries, row, ofScore, keys, ofKey(head, key), headDim);
       addScaled(ofKeys, ofKey(head, key), ofScore, queries, row, headDim);

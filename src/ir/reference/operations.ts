@@ -1,7 +1,7 @@
 /** The operations of a transformer on row-major float32 matrices, with sums in double precision. */
-import type { Activation, BlockShape, Linear, Norm } from '../network.js';
-
-export type RowOperation = (rows: Float32Array) => Float32Array;
+import type { Linear, NormNode } from '../graph.js';
+import type { Activation } from '../network.js';
+import { eachSlab } from '../slabs.js';
 
 const TILE_ROWS = 4;
 const TILE_OUTPUTS = 3;
@@ -59,47 +59,47 @@ function multiplyTile(
   sums.set([ap, aq, ar, bp, bq, br, cp, cq, cr, dp, dq, dr]);
 }
 
-/** Reads the layer's weights once, however often the result is called. */
-export function affine(layer: Linear): RowOperation {
+/** Takes each matrix of a batch through the layer, whose weights are read once. */
+export function affine(layer: Linear, batch: readonly Float32Array[], gain = 1): Float32Array[] {
   const { inputs, outputs } = layer;
-  const weight = layer.weight();
   const bias = layer.bias();
   const sums = new Float64Array(TILE_ROWS * TILE_OUTPUTS);
-  return (rows) => {
-    const count = rows.length / inputs;
-    const result = new Float32Array(count * outputs);
-    for (let left = 0; left < outputs; left += TILE_OUTPUTS) {
-      for (let top = 0; top < count; top += TILE_ROWS) {
-        multiplyTile(sums, rows, top * inputs, weight, left * inputs, inputs);
-        for (let i = 0; i < Math.min(TILE_ROWS, count - top); i++) {
-          for (let j = 0; j < Math.min(TILE_OUTPUTS, outputs - left); j++) {
-            result[(top + i) * outputs + left + j] = sums[i * TILE_OUTPUTS + j] + bias[left + j];
+  const results = batch.map(({ length }) => new Float32Array((length / inputs) * outputs));
+  eachSlab(layer, (slab, first) => {
+    const end = first + slab.length / inputs;
+    for (const [index, rows] of batch.entries()) {
+      const [result, count] = [results[index], rows.length / inputs];
+      for (let left = first; left < end; left += TILE_OUTPUTS) {
+        for (let top = 0; top < count; top += TILE_ROWS) {
+          multiplyTile(sums, rows, top * inputs, slab, (left - first) * inputs, inputs);
+          for (let i = 0; i < Math.min(TILE_ROWS, count - top); i++) {
+            for (let j = 0; j < Math.min(TILE_OUTPUTS, end - left); j++) {
+              const sum = sums[i * TILE_OUTPUTS + j] + bias[left + j];
+              result[(top + i) * outputs + left + j] = gain * sum;
+            }
           }
         }
       }
     }
-    return result;
-  };
+  });
+  return results;
 }
 
-export function normalisation(norm: Norm, { norm: kind, normEps }: BlockShape): RowOperation {
-  const gamma = norm.gamma();
-  const beta = norm.beta();
-  const dim = gamma.length;
-  return (rows) => {
+export function normalise(node: NormNode, batch: readonly Float32Array[]): Float32Array[] {
+  const { weights, centres, epsilon, width } = node;
+  const [gamma, beta] = [weights.gamma(), weights.beta()];
+  return batch.map((rows) => {
     const result = new Float32Array(rows.length);
-    for (let at = 0; at < rows.length; at += dim) {
-      const row = rows.subarray(at, at + dim);
-      const mean = kind === 'rms' ? 0 : row.reduce((sum, x) => sum + x, 0) / dim;
-      const variance = row.reduce((sum, x) => sum + (x - mean) ** 2, 0) / dim;
-      const scale = 1 / Math.sqrt(variance + normEps);
-      for (let i = 0; i < dim; i++) result[at + i] = (row[i] - mean) * scale * gamma[i] + beta[i];
+    for (let at = 0; at < rows.length; at += width) {
+      const row = rows.subarray(at, at + width);
+      const mean = centres ? row.reduce((sum, x) => sum + x, 0) / width : 0;
+      const variance = row.reduce((sum, x) => sum + (x - mean) ** 2, 0) / width;
+      const scale = 1 / Math.sqrt(variance + epsilon);
+      for (let i = 0; i < width; i++) result[at + i] = (row[i] - mean) * scale * gamma[i] + beta[i];
     }
     return result;
-  };
+  });
 }
-
-export const add = (a: Float32Array, b: Float32Array): Float32Array => a.map((x, i) => x + b[i]);
 
 /** Abramowitz and Stegun's formula 7.1.26, which is within 1.5e-7. */
 function erf(x: number): number {

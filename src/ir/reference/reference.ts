@@ -1,17 +1,14 @@
-/** The network in plain floating point: what the fixed-point model is measured against. */
-import type { Machine } from '../network.js';
+/** A graph in plain floating point: what the fixed-point model is measured against. */
+import { type AttentionNode, type Graph, type Node, outputsIn, usersIn } from '../graph.js';
 import {
-  type BlockShape,
-  type BlockWeights,
   keptPositions,
   type LogitRows,
-  type Network,
-  type Norm,
+  type Machine,
   type Sequence,
   type SequenceResult,
 } from '../network.js';
 import { attend, gradients, type Listener, type Operands, turn } from './attention.js';
-import { ACTIVATIONS, add, affine, normalisation, type RowOperation } from './operations.js';
+import { ACTIVATIONS, affine, normalise } from './operations.js';
 
 /** Masked rows are dropped before any arithmetic, so nothing in them can reach a result. */
 function keptRows(rows: Float32Array, keep: Uint8Array): Float32Array {
@@ -32,212 +29,140 @@ function withMaskedRows(kept: Float32Array, keep: Uint8Array, width: number): Fl
   return rows;
 }
 
-type Sublayer = 'attention' | 'FFN';
+const timesTwoTo = (exponent: number, rows: Float32Array): Float32Array =>
+  exponent === 0 ? rows : rows.map((value) => value * 2 ** exponent);
 
-/** What a layer computes on its way. A sublayer's own stage is before its last projection. */
-export type Stage =
-  'query' | 'key' | 'value' | Sublayer | `${Sublayer} ${'sum' | 'norm'}` | 'result';
-
-/** Hears a run's inner tensors, as the unmasked rows of one sequence of the batch. */
+/** Hears a run's inner tensors. `sequence` is a place in the batch. */
 export interface Watcher {
-  outside(name: 'input' | 'input norm' | 'final norm', sequence: number, rows: Float32Array): void;
-  inLayer(layer: number, stage: Stage, sequence: number, rows: Float32Array): void;
-  attention?(layer: number, sequence: number): Listener | undefined;
+  /** `rows` are those of the unmasked tokens. */
+  tensor?(node: Node, sequence: number, rows: Float32Array): void;
+  attention?(node: AttentionNode, sequence: number): Listener | undefined;
 }
 
-/** One sequence on its way through the layers. */
-class Passage {
-  readonly queryPositions: Int32Array;
-  readonly keyPositions: Int32Array;
-  readonly attentions?: Float32Array;
-  rows: Float32Array;
+type Extras = { -readonly [Key in keyof SequenceResult]?: SequenceResult[Key] };
 
-  constructor(
-    private readonly network: Network,
-    readonly sequence: Sequence,
-    readonly place: number,
-    private readonly watcher?: Watcher,
-  ) {
-    const { keep, keyKeep = keep } = sequence;
-    const { attention, layers, heads } = network.shape;
-    this.queryPositions = keptPositions(keep);
-    this.keyPositions = keptPositions(keyKeep);
-    this.rows = keptRows(sequence.hidden, keep);
-    if (attention.threePass)
-      this.attentions = new Float32Array(layers * heads * keep.length * keyKeep.length);
+/** Runs attention on one sequence, and adds its probabilities or gradients to `extras`. */
+function runAttention(
+  { shape }: Graph,
+  node: AttentionNode,
+  sequence: Sequence,
+  [queries, keys, values]: readonly Float32Array[],
+  extras: Extras,
+  watch?: Listener,
+): Float32Array {
+  const { keep, keyKeep = keep, layout, outputGradient } = sequence;
+  const [queryPositions, keyPositions] = [keptPositions(keep), keptPositions(keyKeep)];
+  const operands: Operands = { queries, keys, values, queryPositions, keyPositions, layout };
+  if (node.backward && outputGradient) {
+    const [ofQueries, ofKeys, ofValues] = gradients(node, operands, keptRows(outputGradient, keep));
+    extras.queryGradient = withMaskedRows(ofQueries, keep, node.width);
+    extras.keyGradient = withMaskedRows(ofKeys, keyKeep, node.inputs[1].width);
+    extras.valueGradient = withMaskedRows(ofValues, keyKeep, node.inputs[2].width);
   }
+  if (!node.attention.threePass) return attend(node, operands, watch);
 
-  operands(queries: Float32Array, keys: Float32Array, values: Float32Array): Operands {
-    const { queryPositions, keyPositions, sequence } = this;
-    const { frequencies } = this.network;
-    const positions = queryPositions.map((index) => sequence.positions?.[index] ?? index);
-    const turned = (rows: Float32Array): Float32Array =>
-      frequencies ? turn(rows, positions, frequencies) : rows;
-    return {
-      queries: turned(queries),
-      keys: turned(keys),
-      values,
-      queryPositions,
-      keyPositions,
-      layout: sequence.layout,
-    };
-  }
-
-  attend(layer: number, operands: Operands): Float32Array {
-    const { attentions, queryPositions, keyPositions } = this;
-    const { keep, keyKeep = keep } = this.sequence;
-    const listen: Listener | undefined =
-      attentions &&
-      ((head, query, shares) => {
-        const row = (layer * this.network.shape.heads + head) * keep.length + queryPositions[query];
-        for (const [key, share] of shares.entries())
-          attentions[row * keyKeep.length + keyPositions[key]] = share;
-      });
-    const listeners = [listen, this.watcher?.attention?.(layer, this.place)].filter((one) => !!one);
-    const tellAll: Listener = (...row) => {
-      for (const listener of listeners) listener(...row);
-    };
-    return attend(this.network, operands, listeners.length > 0 ? tellAll : undefined);
-  }
-
-  /** Gives the rows back. */
-  show(layer: number, stage: Stage, rows: Float32Array): Float32Array {
-    this.watcher?.inLayer(layer, stage, this.place, rows);
-    return rows;
-  }
-}
-
-function runCore({ shape }: Network, passage: Passage): SequenceResult {
-  const { sequence } = passage;
-  const { keep, keyKeep = keep, outputGradient } = sequence;
-  const [keys, values] = [sequence.keys, sequence.values].map((rows) =>
-    keptRows(rows as Float32Array, keyKeep),
-  );
-  const operands = passage.operands(passage.rows, keys, values);
-  const result = {
-    hidden: withMaskedRows(passage.attend(0, operands), keep, shape.dim),
-    attentions: passage.attentions,
-  };
-  if (!outputGradient) return result;
-  const [ofQueries, ofKeys, ofValues] = gradients(shape, operands, keptRows(outputGradient, keep));
-  const keyWidth = shape.kvHeads * shape.headDim;
-  return {
-    ...result,
-    queryGradient: withMaskedRows(ofQueries, keep, shape.dim),
-    keyGradient: withMaskedRows(ofKeys, keyKeep, keyWidth),
-    valueGradient: withMaskedRows(ofValues, keyKeep, keyWidth),
-  };
-}
-
-/** The FFN up to its last projection. */
-function innerLayer(weights: BlockWeights, { activation }: BlockShape): RowOperation {
-  const up = affine(weights.up);
-  const activate = ACTIVATIONS[activation];
-  if (!weights.gate) return (rows) => up(rows).map(activate);
-  const gate = affine(weights.gate);
-  return (rows) => {
-    const gates = gate(rows);
-    return up(rows).map((value, index) => value * activate(gates[index]));
-  };
-}
-
-/** Reads the layer's weights, and gives what takes a sequence through it. */
-function layerOf({ shape, layers }: Network, index: number): (passage: Passage) => Float32Array {
-  const layer = layers[index];
-  const projections = (['query', 'key', 'value'] as const).map(
-    (stage) => [stage, affine(layer[stage])] as const,
-  );
-  const output = affine(layer.output);
-  function attention(passage: Passage, rows: Float32Array): Float32Array {
-    const [queries, keys, values] = projections.map(([stage, project]) =>
-      passage.show(index, stage, project(rows)),
-    );
-    const context = passage.attend(index, passage.operands(queries, keys, values));
-    return output(passage.show(index, 'attention', context));
-  }
-  const { block } = shape;
-  if (!layer.block || !block) return (passage) => attention(passage, passage.rows);
-
-  const [inner, down] = [innerLayer(layer.block, block), affine(layer.block.down)];
-  const norms = {
-    attention: normalisation(layer.block.attentionNorm, block),
-    FFN: normalisation(layer.block.ffnNorm, block),
-  };
-  return (passage) => {
-    function residual(x: Float32Array, name: Sublayer, sublayer: RowOperation): Float32Array {
-      const norm: RowOperation = (rows) => passage.show(index, `${name} norm`, norms[name](rows));
-      const sum: RowOperation = (rows) =>
-        passage.show(index, `${name} sum`, add(x, sublayer(rows)));
-      return block?.normFirst ? sum(norm(x)) : norm(sum(x));
+  extras.attentions ??= new Float32Array(shape.layers * node.heads * keep.length * keyKeep.length);
+  const { attentions } = extras;
+  return attend(node, operands, (head, query, shares) => {
+    const row = ((node.layer ?? 0) * node.heads + head) * keep.length + queryPositions[query];
+    for (const [key, share] of shares.entries()) {
+      attentions[row * keyKeep.length + keyPositions[key]] = share;
     }
-    const mixed = residual(passage.rows, 'attention', (x) => attention(passage, x));
-    return residual(mixed, 'FFN', (x) => down(passage.show(index, 'FFN', inner(x))));
-  };
+    watch?.(head, query, shares);
+  });
 }
 
-/** The whole batch passes one layer at a time, so that each weight is read once. */
+/** The whole batch passes one node at a time, so that each weight is read once. */
 export function runReference(
-  network: Network,
-  sequences: readonly Sequence[],
+  graph: Graph,
+  batch: readonly Sequence[],
   logits: LogitRows = 'all',
   watcher?: Watcher,
 ): SequenceResult[] {
-  const { shape, patchProjection, inputNorm, finalNorm, tokenHead } = network;
-  const batch = sequences.map((sequence, place) => new Passage(network, sequence, place, watcher));
-  if (shape.core) return batch.map((passage) => runCore(network, passage));
-  const normalise = (name: 'input norm' | 'final norm', norm?: Norm): void => {
-    if (!norm || !shape.block) return;
-    const operation = normalisation(norm, shape.block);
-    for (const passage of batch) {
-      passage.rows = operation(passage.rows);
-      watcher?.outside(name, passage.place, passage.rows);
+  const { hidden, tokenLogits } = graph.outputs;
+  const extras = batch.map((): Extras => ({}));
+
+  /** `operands` has, for each of the node's inputs, the rows of each sequence. */
+  function evaluate(node: Node, operands: readonly Float32Array[][]): Float32Array[] {
+    const [first, second] = operands;
+    switch (node.op) {
+      case 'input':
+        return batch.map(({ keep, keyKeep = keep, [node.tensor]: rows }) => {
+          const ofKeys = node.tensor === 'keys' || node.tensor === 'values';
+          const kept = keptRows(rows as Float32Array, ofKeys ? keyKeep : keep);
+          return timesTwoTo(node.exponent ?? 0, kept);
+        });
+      case 'rotations':
+        return [];
+      case 'linear': {
+        const lastOnly = node === tokenLogits && logits === 'last';
+        const rows = lastOnly ? first.map((all) => all.slice(-node.weights.inputs)) : first;
+        return affine(node.weights, rows, node.gain);
+      }
+      case 'norm':
+        return normalise(node, first);
+      case 'rope':
+        return batch.map(({ keep, positions }, at) => {
+          const places = keptPositions(keep).map((index) => positions?.[index] ?? index);
+          const turned = turn(first[at], places, node.inputs[1].frequencies);
+          const offset = node.offset?.();
+          return offset ? turned.map((x, i) => x + offset[i % node.width]) : turned;
+        });
+      case 'attention':
+        return batch.map((sequence, at) => {
+          const own = operands.map((rows) => rows[at]);
+          const watch = watcher?.attention?.(node, at);
+          return runAttention(graph, node, sequence, own, extras[at], watch);
+        });
+      case 'add':
+        return first.map((rows, at) => rows.map((x, i) => x + second[at][i]));
+      case 'multiply':
+        return first.map((rows, at) => rows.map((x, i) => x * second[at][i]));
+      case 'activation':
+        return first.map((rows) => rows.map(ACTIVATIONS[node.activation]));
     }
-  };
-
-  const project = patchProjection && affine(patchProjection);
-  for (const passage of batch) {
-    const { patches, keep } = passage.sequence;
-    if (project && patches) passage.rows = add(passage.rows, project(keptRows(patches, keep)));
-    watcher?.outside('input', passage.place, passage.rows);
   }
-  normalise('input norm', inputNorm);
-  for (const index of network.layers.keys()) {
-    const run = layerOf(network, index);
-    for (const passage of batch) passage.rows = passage.show(index, 'result', run(passage));
-  }
-  normalise('final norm', finalNorm);
 
-  const classify = tokenHead && affine(tokenHead);
-  return batch.map(({ rows, attentions, sequence: { keep } }) => {
-    const result = { hidden: withMaskedRows(rows, keep, shape.dim), attentions };
-    if (!classify) return result;
-    const last = logits === 'last';
-    const kept = last ? Uint8Array.of(Math.sign(rows.length)) : keep;
-    const tokenLogits = withMaskedRows(
-      classify(last ? rows.slice(-shape.dim) : rows),
-      kept,
-      tokenHead.outputs,
-    );
-    return { ...result, tokenLogits };
+  const usersOf = usersIn(graph);
+  const outputs = outputsIn(graph.outputs);
+  const tensors = new Map<Node, Float32Array[]>();
+  const tensorOf = (node: Node): Float32Array[] => tensors.get(node) as Float32Array[];
+  for (const node of graph.nodes) {
+    tensors.set(node, evaluate(node, node.inputs.map(tensorOf)));
+    for (const [at, rows] of tensorOf(node).entries()) watcher?.tensor?.(node, at, rows);
+    for (const input of node.inputs) {
+      if (usersOf(input).at(-1) === node && !outputs.includes(input)) tensors.delete(input);
+    }
+  }
+
+  return batch.map(({ keep }, at) => {
+    const output = (node: Node, kept: Uint8Array): Float32Array =>
+      withMaskedRows(timesTwoTo(-(node.exponent ?? 0), tensorOf(node)[at]), kept, node.width);
+    const scored = logits === 'last' ? Uint8Array.of(Number(keep.includes(1))) : keep;
+    return {
+      ...extras[at],
+      hidden: output(hidden, keep),
+      ...(tokenLogits && { tokenLogits: output(tokenLogits, scored) }),
+    };
   });
 }
 
 /** It has no cache: a sequence that continues another is run again from that one's start. */
-export function referenceMachine(network: Network): Machine {
+export function referenceMachine(graph: Graph): Machine {
   let earlier: Sequence;
   return (batch, logits) => {
     const [{ past, keep, hidden, positions = [] }] = batch;
     if (!past) {
       earlier = batch[0];
-      return runReference(network, batch, logits);
+      return runReference(graph, batch, logits);
     }
     earlier = {
       keep: Uint8Array.from([...past, ...keep]),
       hidden: Float32Array.from([...earlier.hidden, ...hidden]),
       positions: Int32Array.from([...(earlier.positions ?? []), ...positions]),
     };
-    const [whole] = runReference(network, [earlier], keep.length === 1 ? 'last' : logits);
-    const labels = network.shape.tokenLabels ?? 0;
+    const [whole] = runReference(graph, [earlier], keep.length === 1 ? 'last' : logits);
+    const labels = graph.shape.tokenLabels ?? 0;
     return [
       {
         hidden: whole.hidden.slice(-hidden.length),

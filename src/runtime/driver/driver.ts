@@ -1,6 +1,6 @@
 /** Runs a batch on an accelerator, launch by launch, as the host of a board would. */
 import type { Program } from '../../compiler/program.js';
-import type { Machine, Network, Shape } from '../../ir/network.js';
+import type { Machine, Shape } from '../../ir/network.js';
 import type { Design } from '../../target/design/design.js';
 import type { Tile } from '../../target/isa/schedule.js';
 import { uploadsOf } from './inputs.js';
@@ -44,17 +44,12 @@ function toFloats(
   return floats;
 }
 
-export function drive(
-  design: Design,
-  { work }: Program,
-  network: Network,
-  accelerator: Accelerator,
-): Machine {
+export function drive(design: Design, program: Program, accelerator: Accelerator): Machine {
   return (batch, logits) => {
     const results = batch.map(() => ({}) as Record<Readout['tensor'], Float32Array>);
-    for (const plan of planLaunches(design, work, batch, logits)) {
-      const uploads = uploadsOf(design, work, network, plan, batch);
-      const readouts = readoutsOf(design, work, plan, batch, logits);
+    for (const plan of planLaunches(design, program.work, batch, logits)) {
+      const uploads = uploadsOf(design, program, plan, batch);
+      const readouts = readoutsOf(design, program, plan, batch, logits);
       for (const [index, wide] of accelerator({ tiles: plan.tiles, uploads, readouts }).entries()) {
         const readout = readouts[index];
         results[readout.sequence][readout.tensor] = toFloats(design.shape, readout, wide);

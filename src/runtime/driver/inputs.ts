@@ -1,6 +1,9 @@
 /** What the host puts into the work memories for one launch. */
+import type { Program } from '../../compiler/program.js';
+import { fractionBitsOf } from '../../compiler/wide-range.js';
 import type { WorkLayout } from '../../compiler/work-layout.js';
-import { hidesKeys, mostKeys, type Network, type Sequence } from '../../ir/network.js';
+import { type InputNode, nodesOf } from '../../ir/graph.js';
+import { hidesKeys, mostKeys, type Sequence } from '../../ir/network.js';
 import type { Design } from '../../target/design/design.js';
 import { denseSpread } from '../../target/design/geometry.js';
 import { WIDE_LINES } from '../../target/isa/memory.js';
@@ -34,15 +37,12 @@ class InputWriter {
     );
   }
 
-  tokens(): void {
-    const { uploads, work } = this;
-    const { shape, geometry } = this.design;
-    if (!shape.block) {
-      uploads.blocks(work.blockInput, geometry.hidden, this.rowsOf('hidden'));
-      return;
-    }
-    uploads.wide(work.wideInput, geometry.hidden, this.rowsOf('hidden'));
-    if (shape.patchWidth) uploads.blocks(work.blockInput, geometry.patches, this.rowsOf('patches'));
+  tokens(input: InputNode): void {
+    const { uploads, design } = this;
+    const { region, form } = this.work.homeOf(input);
+    const [spread, rows] = [denseSpread(input.width, design), this.rowsOf(input.tensor)];
+    if (form === 'wide') uploads.wide(region, spread, rows, fractionBitsOf(design, input));
+    else uploads.blocks(region, spread, rows);
   }
 
   core(): void {
@@ -161,19 +161,19 @@ class InputWriter {
 
 export function uploadsOf(
   design: Design,
-  work: WorkLayout,
-  { frequencies, mixers }: Network,
+  { work, graph }: Program,
   plan: LaunchPlan,
   batch: readonly Sequence[],
 ): Upload[] {
-  const { attention, core } = design.shape;
+  const { attention, core, frequencies } = design.shape;
+  const [{ mixers }] = nodesOf(graph, 'attention');
   const writer = new InputWriter(design, work, plan, batch);
   if (core) writer.core();
-  else writer.tokens();
+  else for (const input of nodesOf(graph, 'input')) writer.tokens(input);
   if (frequencies) writer.rotations(frequencies);
   if (attention.form === 'linear') writer.identity();
   for (const tensor of ['keys', 'values'] as const)
-    if (mixers) writer.mixer(tensor, mixers[tensor]);
+    if (mixers) writer.mixer(tensor, mixers[tensor]());
   if (!hidesKeys(attention)) return writer.uploads.all;
   writer.clearProbabilities();
   return [...writer.uploads.all, { address: plan.masks.address, contents: plan.masks.contents }];

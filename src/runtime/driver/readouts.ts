@@ -1,4 +1,6 @@
 /** Where each value of a launch's results lies in the work memories. */
+import type { Program } from '../../compiler/program.js';
+import { fractionBitsOf } from '../../compiler/wide-range.js';
 import type { Region, WorkLayout } from '../../compiler/work-layout.js';
 import type { LogitRows, Sequence, SequenceResult } from '../../ir/network.js';
 import type { Design } from '../../target/design/design.js';
@@ -96,17 +98,18 @@ class Locator {
 
 export function readoutsOf(
   design: Design,
-  work: WorkLayout,
+  { work, graph }: Program,
   { members }: LaunchPlan,
   batch: readonly Sequence[],
   logits: LogitRows,
 ): Readout[] {
-  const { shape, geometry, fractionBits } = design;
+  const { shape, geometry } = design;
+  const { hidden, tokenLogits } = graph.outputs;
   const locator = new Locator(design);
   const outputs = shape.core ? geometry.context : geometry.hidden;
   const hiddenColumns = locator.columns(work.output, outputs, shape.dim);
   const logitColumns = locator.columns(work.tokenLogits, geometry.labels, headWidth(shape));
-  const unit = 2 ** -fractionBits;
+  const unit = 2 ** -fractionBitsOf(design, hidden);
 
   return members.flatMap((member: Member) => {
     const { sequence, firstToken } = member;
@@ -119,13 +122,13 @@ export function readoutsOf(
     const readouts: Omit<Readout, 'sequence'>[] = [
       { tensor: 'hidden', rows, columns: hiddenColumns, units: unitsOf('hidden') },
     ];
-    if (shape.tokenLabels) {
+    if (tokenLogits) {
       const last = Float64Array.of(rows.findLast((row) => row !== NOWHERE) ?? NOWHERE);
       readouts.push({
         tensor: 'tokenLogits',
         rows: logits === 'last' ? last : rows,
         columns: logitColumns,
-        units: [unit],
+        units: [2 ** -fractionBitsOf(design, tokenLogits)],
       });
     }
     if (shape.attention.threePass) {

@@ -12,11 +12,11 @@ import {
 import { embedImage, embedTokens, type Tokens } from './embed.js';
 import type { Batch } from './inputs.js';
 
-const uniform = (random: RandomSequence, count: number, reach: number): Float32Array =>
+export const uniform = (random: RandomSequence, count: number, reach: number): Float32Array =>
   new Float32Array(count).map((_, index) => reach * (2 * random(index) - 1));
 
 /** This reach gives a variance of one. */
-const UNIT_REACH = Math.sqrt(3);
+export const UNIT_REACH = Math.sqrt(3);
 
 /** The diagonal, and half of the other blocks. */
 function seededLayout(shape: Shape, seed: number): SparseLayout | undefined {

@@ -1,6 +1,8 @@
 /** Pooling and the small layers after it, which make one vector of a whole sequence. */
+
 import type { HostActivation, PoolingMode, Summary, VectorStep } from '../../frontend/workload.js';
-import { affine, type RowOperation } from '../../ir/reference/operations.js';
+import type { Linear } from '../../ir/graph.js';
+import { affine } from '../../ir/reference/operations.js';
 
 /** Takes one channel's values at the kept positions, of which there is at least one. */
 type Pool = (values: readonly number[], positions: readonly number[]) => number;
@@ -28,11 +30,17 @@ function normalise(vector: Float32Array): Float32Array {
   return length > 0 ? vector.map((x) => x / length) : vector;
 }
 
-function operationOf(step: VectorStep): RowOperation {
+function operationOf(step: VectorStep): (vector: Float32Array) => Float32Array {
   if (step.kind === 'normalise') return normalise;
   if (step.kind === 'truncate') return (vector) => vector.slice(0, step.width);
-  const dense = affine(step.linear);
-  return (vector) => dense(vector).map(ACTIVATIONS[step.activation]);
+  const [weight, bias] = [step.linear.weight(), step.linear.bias()];
+  const { inputs } = step.linear;
+  const inMemory: Linear = {
+    ...step.linear,
+    weight: (first = 0, end = bias.length) => weight.subarray(first * inputs, end * inputs),
+    bias: () => bias,
+  };
+  return (vector) => affine(inMemory, [vector])[0].map(ACTIVATIONS[step.activation]);
 }
 
 export function summaryWidth({ poolings, steps }: Summary, dim: number): number {

@@ -1,9 +1,6 @@
 /** All that the generated hardware takes from a model: sizes, and the parts that it needs. */
 
-import { hidesKeys, type Shape } from '../../ir/network.js';
-import { LIMITS } from '../../support/limits.js';
 import { FEATURES, type Features, featureSet } from '../isa/features.js';
-import type { Geometry } from './geometry.js';
 
 export interface Capacity {
   readonly blockColumns: number;
@@ -31,32 +28,3 @@ export const mergeCapacities = (a: Capacity, b: Capacity): Capacity => ({
     Object.fromEntries(FEATURES.map((name) => [name, a.features[name] || b.features[name]])),
   ),
 });
-
-export function capacityFor(shape: Shape, geometry: Geometry, rows: number): Capacity {
-  const { attention, block, core } = shape;
-  const { hidden, context, ffn, patches, headBlocks, panelSquares } = geometry;
-  const backward = core?.backward ?? false;
-  // A softmax keeps its sums small; these add a term for every block of keys.
-  const sumsKeys = backward || attention.form === 'low-rank';
-  const products = core ? [headBlocks] : [hidden, context, ffn, patches].map(({ depth }) => depth);
-  return {
-    blockColumns: geometry.blockBuffer.end,
-    wideColumns: geometry.wideBuffer.end,
-    accumulatorSlots: 1 + Math.ceil(headBlocks / panelSquares),
-    maxDepth: Math.max(...products, sumsKeys ? LIMITS.tokens / rows : 0),
-    normWidth: block ? shape.dim : 0,
-    features: featureSet({
-      ...(block && { [block.activation]: true }),
-      hadamard: block?.gated,
-      norm: block !== undefined,
-      peaks: headBlocks > 1 && (!core || attention.form !== 'softmax'),
-      masks: hidesKeys(attention),
-      factors: backward || (block?.gated ?? false),
-      rotation: attention.rotary,
-      probabilities: backward || attention.threePass,
-      logFeatures: attention.form === 'linear',
-      mix: attention.form === 'low-rank',
-      rowTotals: backward,
-    }),
-  };
-}

@@ -1,13 +1,14 @@
 /** The spec with every default applied and every size derived, once. */
+
 import type { Device } from '../../frontend/spec/devices.js';
 import type { Spec } from '../../frontend/spec/spec.js';
+import { type Graph, nodesOf } from '../../ir/graph.js';
 import type { Shape } from '../../ir/network.js';
 import { InputError } from '../../support/errors.js';
 import { NORM } from '../isa/commands.js';
 import { loaderLanes, type WeightFormat } from '../isa/weights.js';
 import { normConstants } from '../numerics/norm.js';
-import { queryScale } from '../numerics/softmax.js';
-import { type Capacity, capacityFor } from './capacity.js';
+import type { Capacity } from './capacity.js';
 import { sign } from './compatibility.js';
 import { type ArraySize, deriveGeometry, type Geometry } from './geometry.js';
 import { laneDsps } from './hardware.js';
@@ -15,6 +16,9 @@ import { type MemorySystem, memorySystem } from './memory-system.js';
 
 export interface Design extends ArraySize {
   readonly name: string;
+  /** It has no weights. */
+  readonly graph: Graph;
+  /** The graph's. */
   readonly shape: Shape;
   readonly fractionBits: number;
   readonly device?: Device;
@@ -35,7 +39,17 @@ export interface Design extends ArraySize {
   readonly signature: number;
 }
 
-/** What a design takes from a spec; the model comes as its shape. */
+/** A design whose program is not planned yet. */
+export type Sizing = Omit<Design, 'capacity' | 'needs'>;
+
+/** The same hardware, for a model with other layers or tokens. */
+export const withGraph = (design: Design, graph: Graph): Design => ({
+  ...design,
+  graph,
+  shape: graph.shape,
+});
+
+/** What a design takes from a spec; the model comes as its graph. */
 export interface DesignSpec extends Pick<Spec, 'name' | 'hardware'> {
   readonly numerics: Pick<Spec['numerics'], 'fractionBits' | 'weights'>;
 }
@@ -57,10 +71,6 @@ export function summaryRows({ attention, core, headDim }: Shape): number {
   if (core?.backward) return core.keys;
   return attention.form === 'linear' ? headDim : (attention.rank ?? 0);
 }
-
-/** What the compiler folds into Q's projection. Linear attention's features take Q as it is. */
-export const queryGain = ({ attention, headDim }: Shape): number =>
-  attention.form === 'linear' ? 1 : queryScale(headDim);
 
 export const longestLoop = (shape: Shape): number => Math.max(shape.tokens, summaryRows(shape));
 
@@ -90,7 +100,7 @@ function chooseWeightFormat(
   return { fp4, stack: language ? Math.max(1, stack) : 1 };
 }
 
-function check({ shape, rows, tokenTile, pack, device, fractionBits }: Design): void {
+function check({ graph, shape, rows, tokenTile, pack, device, fractionBits }: Sizing): void {
   const longest = longestLoop(shape);
   if (tokenTile < longest && tokenTile < rows) {
     throw new InputError(
@@ -104,27 +114,28 @@ function check({ shape, rows, tokenTile, pack, device, fractionBits }: Design): 
         `${device.name} are narrower; use pack: false, or an UltraScale+ device`,
     );
   }
-  if (!shape.block) return;
-  const { normEpsilon } = normConstants(shape.dim, shape.block.normEps, fractionBits);
-  if (normEpsilon >= 2 ** NORM.normEpsilon.bits) {
+  for (const { width, epsilon } of nodesOf(graph, 'norm')) {
+    if (normConstants(width, epsilon, fractionBits).normEpsilon < 2 ** NORM.normEpsilon.bits)
+      continue;
     throw new InputError(
-      `model.normEps: ${shape.block.normEps} is too large for rows of ${shape.dim} values with ` +
+      `model.normEps: ${epsilon} is too large for rows of ${width} values with ` +
         `${fractionBits} fraction bits; lower it, or numerics.fractionBits`,
     );
   }
 }
 
-export function resolveDesign(spec: DesignSpec, shape: Shape): Design {
+export function sizeDesign(spec: DesignSpec, graph: Graph): Sizing {
+  const { shape } = graph;
   const { hardware } = spec;
   const { device } = hardware;
   const size = chooseArray(spec, shape);
   const clockMHz = hardware.clockMHz ?? device?.clockMHz ?? USUAL.clockMHz;
   const busBits = hardware.busBits ?? device?.portBits ?? USUAL.busBits;
   const geometry = deriveGeometry(shape, size);
-  const needs = capacityFor(shape, geometry, size.rows);
   const unsigned = {
     ...size,
     name: spec.name,
+    graph,
     shape,
     fractionBits: spec.numerics.fractionBits,
     device,
@@ -137,8 +148,6 @@ export function resolveDesign(spec: DesignSpec, shape: Shape): Design {
     memory: memorySystem(hardware, size.engines, clockMHz, busBits),
     weightFormat: chooseWeightFormat(spec, shape, size, busBits),
     geometry,
-    capacity: needs,
-    needs,
   };
   const design = { ...unsigned, signature: sign(unsigned) };
   check(design);

@@ -1,4 +1,4 @@
-/** How a network's tensors are cut into columns and shared among the engines. */
+/** How the tensors around attention, and those that the host sees, are cut into columns and shared among the engines. */
 import type { Shape } from '../../ir/network.js';
 
 export interface ArraySize {
@@ -95,7 +95,6 @@ export interface Geometry {
   readonly context: Spread;
   /** One head's width, the same in every engine. */
   readonly oneHead: Spread;
-  readonly ffn: Spread;
   readonly patches: Spread;
   readonly labels: Spread;
   readonly queryHeads: HeadDeal;
@@ -109,14 +108,6 @@ export interface Geometry {
   readonly pageKeys: number;
   /** Times that tokens go through the array for one panel. */
   readonly panelPasses: number;
-  /** Heads of V that are computed together, so that they fill the array's columns. */
-  readonly valueHeads: number;
-  /** The same for the columns of an FFN's gate. */
-  readonly gateColumns: number;
-  /** Where tensors start in the block buffer. Probabilities take the columns before `hidden`. */
-  readonly blockBuffer: Readonly<Record<'hidden' | 'query' | 'context' | 'ffn' | 'end', number>>;
-  /** The same for the wide buffer. A page of an attend takes the columns before `residual`. */
-  readonly wideBuffer: Readonly<Record<'residual' | 'rotations' | 'scratch' | 'end', number>>;
 }
 
 /** Outputs of the token head. A centred one has the mean of its rows as one more. */
@@ -124,58 +115,25 @@ export const headWidth = ({ tokenLabels = 0, language }: Shape): number =>
   tokenLabels + (language?.centred ? 1 : 0);
 
 export function deriveGeometry(shape: Shape, size: ArraySize): Geometry {
-  const { attention, block, core, headDim } = shape;
+  const { headDim } = shape;
   const deal = dealHeads(shape, size.engines);
-  const hidden = denseSpread(core ? 0 : shape.dim, size);
-  const queries = headSpread(deal.queries, headDim, size, attention.rotary);
-  const ffn = denseSpread(block?.ffn ?? 0, size);
-  const patches = denseSpread(shape.patchWidth ?? 0, size);
-  const headBlocks = Math.ceil(headDim / size.rows);
+  const paired = shape.frequencies !== undefined;
   const panelSquares = Math.max(1, size.cols / size.rows);
-  const valueHeads = Math.min(deal.keys.local, Math.max(1, Math.floor(panelSquares / headBlocks)));
-  const gateColumns = block?.gated ? Math.min(ffn.columns, Math.max(4, panelSquares)) : 0;
-
-  // Q with the context, the FFN's inner layer and the patches are never alive together.
-  const hiddenStart = 2 * panelSquares;
-  const shared = hiddenStart + hidden.columns;
-  const coreColumns = core?.backward ? 2 * headBlocks : queries.columns;
-  const attentionColumns = core ? coreColumns : 2 * queries.columns;
-
-  const residual = attention.form === 'linear' || core?.backward ? panelSquares : 0;
-  const rotations = residual + (block ? hidden.columns : 0);
-  const scratch = rotations + (attention.rotary ? headBlocks : 0);
-  const scratchColumns = Math.max(
-    !core && headBlocks > 1 ? valueHeads * headBlocks : 0,
-    attention.form === 'softmax' ? 0 : headBlocks,
-    core?.backward ? 2 * headBlocks : 0,
-    gateColumns,
-  );
   return {
-    hidden,
-    queries,
-    keys: headSpread(deal.keys, headDim, size, attention.rotary),
+    hidden: denseSpread(shape.core ? 0 : shape.dim, size),
+    queries: headSpread(deal.queries, headDim, size, paired),
+    keys: headSpread(deal.keys, headDim, size, paired),
     values: headSpread(deal.keys, headDim, size),
     context: headSpread(deal.queries, headDim, size),
     oneHead: headSpread({ local: 1, headOf: () => 0 }, headDim, size),
-    ffn,
-    patches,
+    patches: denseSpread(shape.patchWidth ?? 0, size),
     labels: denseSpread(headWidth(shape), size),
     queryHeads: deal.queries,
     keyHeads: deal.keys,
     group: deal.queries.local / deal.keys.local,
-    headBlocks,
+    headBlocks: Math.ceil(headDim / size.rows),
     panelSquares,
     pageKeys: panelSquares * size.rows,
     panelPasses: Math.max(1, size.rows / size.cols),
-    valueHeads,
-    gateColumns,
-    blockBuffer: {
-      hidden: hiddenStart,
-      query: shared,
-      context: shared + queries.columns,
-      ffn: shared,
-      end: shared + Math.max(attentionColumns, ffn.columns, patches.columns),
-    },
-    wideBuffer: { residual, rotations, scratch, end: scratch + scratchColumns },
   };
 }

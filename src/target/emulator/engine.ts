@@ -17,15 +17,15 @@ export class Engine {
   readonly softmaxRows: SoftmaxRow[] = [];
 
   constructor(
-    { rows, tokenTile, geometry }: Design,
+    { rows, tokenTile, capacity }: Design,
     readonly weights: WeightImage,
     readonly work: LineMemory,
   ) {
     this.rows = rows;
     this.tokenTile = tokenTile;
-    this.blockMantissas = new Int8Array(geometry.blockBuffer.end * tokenTile * rows);
-    this.blockExponents = new Int8Array(geometry.blockBuffer.end * tokenTile);
-    this.wideValues = new Int32Array(geometry.wideBuffer.end * tokenTile * rows);
+    this.blockMantissas = new Int8Array(capacity.blockColumns * tokenTile * rows);
+    this.blockExponents = new Int8Array(capacity.blockColumns * tokenTile);
+    this.wideValues = new Int32Array(capacity.wideColumns * tokenTile * rows);
     this.peakShifts = new Uint8Array(tokenTile);
     this.totals = new Int32Array(tokenTile);
   }

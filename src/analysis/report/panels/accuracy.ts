@@ -12,10 +12,10 @@ import { extent } from '../figures.js';
 export function accuracyView({ design, accuracy }: Facts): object | undefined {
   if (!accuracy) return undefined;
   const layers = accuracy.layers.map((distance, layer) => [`Layer ${layer}`, distance] as const);
-  const rows = [...(design.shape.block ? layers : []), ...Object.entries(accuracy.outputs)];
+  const rows = [...(design.needs.features.norm ? layers : []), ...Object.entries(accuracy.outputs)];
   const worst = Math.max(...rows.map(([, { error }]) => error));
-  const problems = describeRangeProblems(accuracy, design);
-  const headroom = problems.length > 0 ? [] : [describeHeadroom(accuracy, design)];
+  const problems = describeRangeProblems(accuracy);
+  const headroom = problems.length > 0 ? [] : [describeHeadroom(accuracy)];
   return {
     rows: rows.map(([name, { error, cosine, worstCosine }]) => ({
       name,

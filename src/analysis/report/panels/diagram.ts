@@ -19,7 +19,7 @@ export function diagramView({ design, estimate }: Facts): object {
     design.shape.attention.form === 'linear' ? 'features' : 'softmax',
     capacity.features.norm && 'norm',
     ...ACTIVATION_NAMES.filter((name) => capacity.features[name]),
-    design.shape.attention.rotary && 'RoPE',
+    capacity.features.rotation && 'RoPE',
   ];
   return {
     engines: engines > 1 ? `Each of ${engines} engines, in step` : 'One engine',

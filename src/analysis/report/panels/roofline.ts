@@ -3,7 +3,7 @@ import type { Design } from '../../../target/design/design.js';
 import { sustainedRate } from '../../../target/design/memory-system.js';
 import type { Facts } from '../facts.js';
 import { byteRate, bytes, figure, large, operationRate, percent, slug, whole } from '../figures.js';
-import { OPERATIONS } from '../operations.js';
+import { titleOf } from '../operations.js';
 import { type OperationProfile, totalOf } from '../profile.js';
 import { largestLoss, USES } from './cycles.js';
 
@@ -97,7 +97,7 @@ export function rooflineView({ design, profile }: Facts): object {
     bandwidth: byteRate(bandwidth),
     ridge: figure(ridge),
     points: shown.map(({ operation, intensity, rate }, at) => ({
-      name: OPERATIONS[operation],
+      name: titleOf(operation),
       colour: slug(operation),
       x: x.at(intensity),
       y: y.at(rate),
@@ -115,7 +115,7 @@ export function operationsView({ design, profile }: Facts): object {
       const { operation, macs, cycles, uses } = one;
       const ofProduct = (text: string): string => (macs > 0 ? text : '–');
       return {
-        name: OPERATIONS[operation],
+        name: titleOf(operation),
         colour: slug(operation),
         macs: ofProduct(large(macs)),
         bytes: bytes(one.bytes),

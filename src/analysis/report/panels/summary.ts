@@ -1,9 +1,9 @@
 /** The page's heading and its headline figures. */
 import { fitsDeviceMemory } from '../../../compiler/device-memory.js';
-import { describeShape } from '../../../emit/project/project.js';
+import { describeGraph } from '../../../emit/project/project.js';
 import { countTokens } from '../../../ir/network.js';
 import { plural } from '../../../support/wording.js';
-import { fitOf, misfit, tightFit } from '../../../target/area/fit.js';
+import { fitOf, misfit, tightFit } from '../../estimate/fit.js';
 import type { Performance } from '../../estimate/rates.js';
 import type { Facts, Source } from '../facts.js';
 import { duration, figure, large, operationRate, percent, roughly, whole } from '../figures.js';
@@ -115,7 +115,7 @@ export function summaryView(facts: Facts): object {
   return {
     name,
     modelName,
-    model: [describeShape(shape), ...traits].join(', '),
+    model: [describeGraph(design.graph), ...traits].join(', '),
     hardware: `${plural(engines, 'engine')} of ${rows} × ${cols}${pack ? ', two MACs a DSP' : ''}, at an assumed ${clockMHz} MHz`,
     device: device && { name: device.name, part: device.part === device.name ? '' : device.part },
     work: describeWork(facts),

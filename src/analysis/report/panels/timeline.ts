@@ -2,7 +2,7 @@
 import { type Activity, activitiesOf, SLICES, type Stretch, type Unit } from '../activity.js';
 import type { Facts } from '../facts.js';
 import { duration, percent, slug, whole } from '../figures.js';
-import { OPERATIONS, type Operation } from '../operations.js';
+import { type Operation, titleOf } from '../operations.js';
 import { totalOf } from '../profile.js';
 
 const HEIGHT = 100;
@@ -34,7 +34,7 @@ function laneOf(unit: Unit, activity: Activity): object {
     const bottoms = heights();
     for (const [slice, share] of shares.entries()) filled[slice] += share;
     return {
-      name: OPERATIONS[operation],
+      name: titleOf(operation),
       colour: slug(operation),
       path: barsPath(bottoms, heights()),
     };
@@ -69,7 +69,7 @@ export function timelineView(facts: Facts): object {
   const stretches = stretchesOf(facts);
   const activities = activitiesOf(design, tasks, stretches);
   const entryOf = (operation: Operation): object => ({
-    name: OPERATIONS[operation],
+    name: titleOf(operation),
     colour: slug(operation),
   });
   return {

@@ -1,11 +1,12 @@
 /** Whether a design's logic fits its device, by estimate, and what would if it does not. */
 
+import { resolveDesign } from '../../compiler/design.js';
 import type { Device } from '../../frontend/spec/devices.js';
 import type { HardwareSpec } from '../../frontend/spec/spec.js';
 import { unlessRefused } from '../../support/errors.js';
-import { type Design, resolveDesign } from '../design/design.js';
-import { isOver, isTight, type Load, placeOnDies, shareOf } from './placement.js';
-import { diesOf } from './resources.js';
+import { isOver, isTight, type Load, placeOnDies, shareOf } from '../../target/area/placement.js';
+import { diesOf } from '../../target/area/resources.js';
+import type { Design } from '../../target/design/design.js';
 
 export interface Fit {
   /** Each die holds its part, beside the shell. True when there is no device. */
@@ -55,10 +56,10 @@ function smallerSizes(design: Design): Size[] {
 
 /** Undefined if the model cannot run on that size. */
 function resized(design: Design, size: Size): Design | undefined {
-  const { name, shape, fractionBits, weightFormat, device, clockMHz, pack, busBits } = design;
+  const { name, graph, fractionBits, weightFormat, device, clockMHz, pack, busBits } = design;
   const numerics = { fractionBits, weights: weightFormat.fp4 ? 'fp4' : 'int8' } as const;
   const spec = { name, numerics, hardware: { device, clockMHz, pack, busBits, ...size } };
-  return unlessRefused(() => resolveDesign(spec, shape));
+  return unlessRefused(() => resolveDesign(spec, graph));
 }
 
 function wayOut(design: Design): string {

@@ -3,8 +3,16 @@
  * that are tens of times the rest, and each makes its whole block coarse. Multiplying a channel where
  * it is made, and dividing the weights that read it, leaves the mathematics as it was.
  */
-import type { BlockWeights, Layer, Linear, Network, Norm } from '../ir/network.js';
-import { eachRow } from './slabs.js';
+import {
+  type Graph,
+  type Linear,
+  type Node,
+  type Norm,
+  nodesOf,
+  rewrite,
+  usersIn,
+} from '../../ir/graph.js';
+import { eachRow } from '../../ir/slabs.js';
 
 /** Gains are relative to the median channel's. The upper limit costs one bit of the wide range. */
 const GAIN = { least: 1 / 16, most: 2 };
@@ -86,58 +94,52 @@ function rescaled(linear: Linear, inputGains: Channels, outputGains?: Channels):
   };
 }
 
-/** Q and K read the large channels heavily, as a bias, so only V tells how exact each must be. */
-function balancedAttention(layer: Layer, norm: Norm, stream: Channels): [Layer, Norm] {
-  const variances = normVariances(norm, stream);
-  const gains = gainsFor(variances, survey(layer.value, variances).sensitivity);
-  const [query, key, value] = [layer.query, layer.key, layer.value].map((linear) =>
-    rescaled(linear, gains),
-  );
-  return [{ ...layer, query, key, value }, amplifiedNorm(norm, gains)];
-}
-
-/** Also gives the variance that the FFN adds to each channel of the stream. */
-function balancedFfn(block: Required<BlockWeights>, stream: Channels): [BlockWeights, Channels] {
-  const variances = normVariances(block.ffnNorm, stream);
-  const [gate, up] = [survey(block.gate, variances), survey(block.up, variances)];
-  const innerVariances = up.variances.map((variance, i) => variance * gate.variances[i]);
-  const down = survey(block.down, innerVariances);
-  const gains = gainsFor(variances, up.sensitivity);
-  const innerGains = gainsFor(innerVariances, down.sensitivity);
-  const balanced = {
-    ...block,
-    ffnNorm: amplifiedNorm(block.ffnNorm, gains),
-    gate: rescaled(block.gate, gains),
-    up: rescaled(block.up, gains, innerGains),
-    down: rescaled(block.down, innerGains),
-  };
-  return [balanced, down.variances];
-}
-
-function balancedHead(head: Linear, norm: Norm, stream: Channels): [Linear, Norm] {
-  const variances = normVariances(norm, stream);
-  const { sensitivity, totals } = survey(head, variances);
-  // An error that moves all logits alike changes no probability.
-  const spread = sensitivity.map((squares, i) => squares - (totals[i] * totals[i]) / head.outputs);
-  const gains = gainsFor(variances, spread);
-  return [rescaled(head, gains), amplifiedNorm(norm, gains)];
-}
-
-/**
- * For a network with norms first and a gated FFN. How large each channel of the residual
- * stream grows is guessed from what the FFNs write to it; counting attention too guesses worse.
- */
-export function balance(network: Network): Network {
-  let stream: Channels = new Float64Array(network.shape.dim);
-  const layers = network.layers.map((layer) => {
-    const block = layer.block as Required<BlockWeights>;
-    const [attention, attentionNorm] = balancedAttention(layer, block.attentionNorm, stream);
-    const [ffn, added] = balancedFfn(block, stream);
-    stream = stream.map((variance, i) => variance + added[i]);
-    return { ...attention, block: { ...ffn, attentionNorm } };
+export function balance(graph: Graph): Graph {
+  if (nodesOf(graph, 'multiply').length === 0) return graph;
+  const usersOf = usersIn(graph);
+  const variances = new Map<Node, Channels>();
+  const surveys = new Map<Node, Survey>();
+  for (const node of graph.nodes) {
+    const [a, b] = node.inputs.map((input) => variances.get(input) as Channels);
+    if (node.op === 'linear') surveys.set(node, survey(node.weights, a));
+    variances.set(
+      node,
+      node.op === 'linear'
+        ? (surveys.get(node) as Survey).variances
+        : node.op === 'norm'
+          ? normVariances(node.weights, a)
+          : node.op === 'add'
+            ? a.map((v, i) => v + b[i])
+            : node.op === 'multiply'
+              ? a.map((v, i) => v * b[i])
+              : node.op === 'activation'
+                ? a
+                : new Float64Array(node.width),
+    );
+  }
+  const gains = new Map<Node, Channels>();
+  for (const node of graph.nodes) {
+    if ((node.op !== 'norm' && node.op !== 'multiply') || node === graph.outputs.hidden) continue;
+    const reader = usersOf(node).find(({ name }) =>
+      ['value', 'up', 'down', 'token head'].includes(name),
+    ) as Node;
+    const { sensitivity, totals } = surveys.get(reader) as Survey;
+    const spread =
+      reader === graph.outputs.tokenLogits
+        ? sensitivity.map((squares, i) => squares - (totals[i] * totals[i]) / reader.width)
+        : sensitivity;
+    gains.set(
+      node.op === 'multiply' ? node.inputs[1] : node,
+      gainsFor(variances.get(node) as Channels, spread),
+    );
+    if (node.op === 'multiply') gains.set(node, gains.get(node.inputs[1]) as Channels);
+  }
+  return rewrite(graph, (node, original) => {
+    const own = gains.get(original);
+    if (node.op === 'norm' && own) return { ...node, weights: amplifiedNorm(node.weights, own) };
+    const source = gains.get(original.inputs[0] as Node);
+    return node.op === 'linear' && source
+      ? { ...node, weights: rescaled(node.weights, source, own) }
+      : node;
   });
-  if (!network.shape.language) return { ...network, layers };
-  const { tokenHead: head, finalNorm } = network as Required<Network>;
-  const [tokenHead, headNorm] = balancedHead(head, finalNorm, stream);
-  return { ...network, layers, tokenHead, headNorm };
 }

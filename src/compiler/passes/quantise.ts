@@ -1,24 +1,17 @@
-/** Rounds a network's weights into the image that each engine reads. */
+/** Rounds a graph's weights into the image that each engine reads. */
 
-import type { Network } from '../ir/network.js';
-import { InputError } from '../support/errors.js';
-import type { Design } from '../target/design/design.js';
-import type { Spread } from '../target/design/geometry.js';
-import { type LineMemory, NORM_LINES, WIDE_LINES } from '../target/isa/memory.js';
-import { mantissaLines, WeightImage } from '../target/isa/weights.js';
-import { toFactor } from '../target/numerics/fixed.js';
-import { quantiseFp4 } from '../target/numerics/fp4.js';
-import { packFactor } from '../target/numerics/lanes.js';
-import type { Finder, LinearPlacement, NormPlacement } from './builder.js';
-import type { Program } from './program.js';
-import { roundLinear } from './rounded-linear.js';
-import { toWideChecked } from './wide-range.js';
-
-function found<T>(find: Finder<T>, network: Network, label: string): T {
-  const tensor = find(network);
-  if (!tensor) throw new Error(`the network has no weights for "${label}", though its shape does`);
-  return tensor;
-}
+import { labelOf } from '../../ir/graph.js';
+import { InputError } from '../../support/errors.js';
+import type { Design } from '../../target/design/design.js';
+import type { Spread } from '../../target/design/geometry.js';
+import { type LineMemory, NORM_LINES, WIDE_LINES } from '../../target/isa/memory.js';
+import { mantissaLines, WeightImage } from '../../target/isa/weights.js';
+import { toFactor } from '../../target/numerics/fixed.js';
+import { quantiseFp4 } from '../../target/numerics/fp4.js';
+import { packFactor } from '../../target/numerics/lanes.js';
+import type { LinearPlacement, NormPlacement, Placement } from '../lower/builder.js';
+import { roundLinear } from '../rounded-linear.js';
+import { toWideChecked } from '../wide-range.js';
 
 interface Lane {
   readonly engine: number;
@@ -49,16 +42,14 @@ function lanesOf(
 
 function writeLinear(
   design: Design,
-  network: Network,
   placement: LinearPlacement,
   segments: readonly LineMemory[],
 ): void {
   const { engines, rows, weightFormat } = design;
-  const { label, input, gain, hadamard, stream } = placement;
+  const { node, input, hadamard, stream } = placement;
   const lanes = lanesOf(design, placement.output, placement.firstColumn, stream.columns);
   if (lanes.length === 0) return;
-  const linear = roundLinear(design, label, found(placement.find, network, label), {
-    gain,
+  const linear = roundLinear(design, node, {
     hadamard,
     quantise: weightFormat.fp4 ? quantiseFp4 : undefined,
     first: lanes[0].index,
@@ -72,6 +63,8 @@ function writeLinear(
   // A square has as many lines of mantissas as a block has bytes.
   const block = new Int8Array(mantissaLines(weightFormat, rows));
 
+  const rotatedBias = placement.rotatedBias?.();
+
   for (const { engine, column, lane, index } of lanes) {
     const { bytes } = segments[engine];
     for (let k = 0; k < input.depth; k++) {
@@ -79,22 +72,25 @@ function writeLinear(
       bytes[exponents * rows + lane] = linear.block(index, inputBlocks[k], block);
       bytes.set(block, mantissas * rows + lane * block.length);
     }
-    if (placement.dropsBias) continue;
-    segments[engine].wide(stream.lines + column * WIDE_LINES)[lane] = linear.bias(index);
+    const biases = [linear.bias(index)];
+    if (rotatedBias) {
+      const describe = (): string => `${labelOf(node)} bias[${index}]`;
+      biases.unshift(toWideChecked(rotatedBias[index], design.fractionBits, describe));
+    }
+    for (const [at, bias] of biases.entries()) {
+      segments[engine].wide(stream.lines + (column * biases.length + at) * WIDE_LINES)[lane] = bias;
+    }
   }
 }
 
 function writeNorm(
   design: Design,
-  network: Network,
-  { label, find }: NormPlacement,
+  { node, spread }: NormPlacement,
   segments: readonly LineMemory[],
 ): void {
-  const { hidden } = design.geometry;
-  const norm = found(find, network, label);
-  const gamma = norm.gamma();
-  const beta = norm.beta();
-  for (const { engine, column, lane, index } of lanesOf(design, hidden, 0, hidden.columns)) {
+  const label = labelOf(node);
+  const [gamma, beta] = [node.weights.gamma(), node.weights.beta()];
+  for (const { engine, column, lane, index } of lanesOf(design, spread, 0, spread.columns)) {
     const factor = toFactor(gamma[index]);
     if (!factor) {
       throw new InputError(
@@ -107,12 +103,12 @@ function writeNorm(
   }
 }
 
-export function buildImages(design: Design, program: Program, network: Network): WeightImage[] {
+export function quantise(design: Design, placements: readonly Placement[]): WeightImage[] {
   const images = Array.from({ length: design.engines }, () => new WeightImage(design.rows));
-  for (const placement of program.placements) {
+  for (const placement of placements) {
     const segments = images.map((image) => image.append(placement.lines));
-    if (placement.kind === 'linear') writeLinear(design, network, placement, segments);
-    else writeNorm(design, network, placement, segments);
+    if (placement.kind === 'linear') writeLinear(design, placement, segments);
+    else writeNorm(design, placement, segments);
   }
   return images;
 }

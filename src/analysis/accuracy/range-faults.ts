@@ -1,0 +1,102 @@
+/** Stops a run whose values leave the wide range, and finds the fraction bits that would hold them. */
+import { labelOf } from '../../ir/graph.js';
+import type { Machine } from '../../ir/network.js';
+import { runReference } from '../../ir/reference/reference.js';
+import { underflowsIn } from '../../runtime/driver/underflow.js';
+import { type Problem, solve } from '../../runtime/problem.js';
+import { RangeFault, unlessRefused } from '../../support/errors.js';
+import { FRACTION_BITS } from '../../support/limits.js';
+import { some } from '../../support/wording.js';
+import { type ModelMachine, modelMachine } from '../sim/golden.js';
+import { DistanceTally } from './measures.js';
+
+/** Small values spoil a result if it is further than this from float. */
+const SPOILED = 0.03;
+
+type Kind = 'Saturation' | 'Underflow';
+
+/** Thrown where the fault is seen, and given its remedy by `withinRange`. */
+class Found extends Error {
+  constructor(
+    readonly kind: Kind,
+    readonly tensors: readonly string[],
+  ) {
+    super(kind);
+  }
+}
+
+/** The model, stopping at the first fault. `hearSmall` is told of small values that did no harm. */
+function guarded(
+  { design, workload }: Problem,
+  { machine, accelerator, executable }: ModelMachine,
+  hearSmall?: () => void,
+): Machine {
+  return (batch, logits) => {
+    const results = machine(batch, logits);
+    if (accelerator.saturated) throw new Found('Saturation', accelerator.saturation);
+    for (const [at, sequence] of batch.entries()) {
+      // One new token has too little to say about the size of a text's values.
+      if (sequence.past) continue;
+      const small = underflowsIn(design, executable.program.graph, sequence, results[at]);
+      if (small.length === 0) continue;
+      const tally = new DistanceTally();
+      tally.add(results[at].hidden, runReference(workload.network, [sequence], 'last')[0].hidden);
+      if (!(tally.distance.error <= SPOILED)) throw new Found('Underflow', small.map(labelOf));
+      hearSmall?.();
+    }
+    return results;
+  };
+}
+
+/** Runs the problem again with other fraction bits. */
+function outcomeWith(problem: Problem, fractionBits: number): Kind | 'small' | 'clean' {
+  const other = { ...problem, design: { ...problem.design, fractionBits } };
+  let outcome: 'small' | 'clean' = 'clean';
+  const hearSmall = (): void => {
+    outcome = 'small';
+  };
+  try {
+    // What is refused is an input or a bias that is past the range.
+    const answer = unlessRefused(() =>
+      solve(other, guarded(other, modelMachine(other), hearSmall)),
+    );
+    return answer ? outcome : 'Saturation';
+  } catch (error) {
+    if (error instanceof Found) return error.kind;
+    throw error;
+  }
+}
+
+/** A remedy that has been tried, and works. */
+export function remedyFor(problem: Problem, kind: Kind): string {
+  const step = kind === 'Saturation' ? -1 : 1;
+  let best: number | undefined;
+  let bits = problem.design.fractionBits + step;
+  for (; bits >= FRACTION_BITS.least && bits <= FRACTION_BITS.most; bits += step) {
+    const outcome = outcomeWith(problem, bits);
+    if (outcome === 'clean' || outcome === 'small') best = bits;
+    if (outcome !== kind && (outcome !== 'small' || step < 0)) break;
+  }
+  return best
+    ? `set numerics.fractionBits to ${best}`
+    : 'no numerics.fractionBits suits every tensor, so rescale the inputs or the weights, or run --on reference';
+}
+
+const CAUSES: Readonly<Record<Kind, string>> = {
+  Saturation: 'values overflow the range of the wide format',
+  Underflow: 'values are too small for the steps of the wide format',
+};
+
+export const describeFault = (kind: Kind, tensors: readonly string[]): string =>
+  `${kind} in ${some(tensors)}: ${CAUSES[kind]}`;
+
+/** Gives `use` the bit-accurate model, and throws a `RangeFault` in place of a spoiled result. */
+export function withinRange<Result>(problem: Problem, use: (machine: Machine) => Result): Result {
+  try {
+    return use(guarded(problem, modelMachine(problem)));
+  } catch (error) {
+    if (!(error instanceof Found)) throw error;
+    const { kind, tensors } = error;
+    throw new RangeFault(`${describeFault(kind, tensors)}; ${remedyFor(problem, kind)}`);
+  }
+}

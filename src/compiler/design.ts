@@ -1,0 +1,50 @@
+/** A spec's design. Its hardware has the room and the parts that its program's commands use. */
+import { type Graph, nodesOf } from '../ir/graph.js';
+import { hidesKeys } from '../ir/network.js';
+import { LIMITS } from '../support/limits.js';
+import type { Capacity } from '../target/design/capacity.js';
+import { type Design, type DesignSpec, type Sizing, sizeDesign } from '../target/design/design.js';
+import type { Command } from '../target/isa/commands.js';
+import { featureSet, featuresUsedBy } from '../target/isa/features.js';
+import { WEIGHTINGS } from '../target/isa/micro-ops.js';
+import { prepare } from './prepare.js';
+import { planBody } from './program.js';
+
+/** The most blocks that a command adds up. */
+function depthOf(command: Command, rows: number): number {
+  if (command.opcode === 'product') return command.depth;
+  if (command.opcode !== 'attend') return 0;
+  // A softmax keeps its sums small; the others add a term for every block of keys.
+  const { values, divides } = WEIGHTINGS[command.weighting];
+  return Math.max(command.headBlocks, values !== 'none' && !divides ? LIMITS.tokens / rows : 0);
+}
+
+function needsOf(sizing: Sizing): Capacity {
+  const { graph, geometry, rows } = sizing;
+  const { commands, columns } = planBody(sizing, prepare(graph));
+  const used = [...new Set(commands.flatMap(featuresUsedBy))].map((feature) => [feature, true]);
+  return {
+    blockColumns: columns.blocks,
+    wideColumns: columns.wide,
+    accumulatorSlots: 1 + Math.ceil(geometry.headBlocks / geometry.panelSquares),
+    maxDepth: commands.reduce((most, command) => Math.max(most, depthOf(command, rows)), 0),
+    normWidth: Math.max(0, ...nodesOf(graph, 'norm').map(({ width }) => width)),
+    features: featureSet({
+      ...Object.fromEntries(used),
+      masks: nodesOf(graph, 'attention').some(({ attention }) => hidesKeys(attention)),
+    }),
+  };
+}
+
+/** A search tries many tiles and buses for each array, and those change no command's needs. */
+const known = new WeakMap<Graph, Map<string, Capacity>>();
+
+export function resolveDesign(spec: DesignSpec, graph: Graph): Design {
+  const sizing = sizeDesign(spec, graph);
+  const { engines, rows, cols, tokenTile } = sizing;
+  const key = [engines, rows, cols, graph.shape.tokens > tokenTile].join();
+  const ofGraph = known.get(graph) ?? new Map<string, Capacity>();
+  const needs = ofGraph.get(key) ?? needsOf(sizing);
+  known.set(graph, ofGraph.set(key, needs));
+  return { ...sizing, needs, capacity: needs };
+}

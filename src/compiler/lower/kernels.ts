@@ -1,0 +1,254 @@
+/** Turns each loop's kernels into commands. A tensor is left in every form that its readers want. */
+import { type Graph, labelOf, type Node, nodesOf, usersIn } from '../../ir/graph.js';
+import type { Sizing } from '../../target/design/design.js';
+import { normConstants } from '../../target/numerics/norm.js';
+import { type Kernel, type Matmul, operandsOf } from '../passes/fuse.js';
+import { hadamardTensors } from '../passes/hadamard.js';
+import { type Sharding, shard } from '../passes/shard.js';
+import type { Loop } from '../passes/tile.js';
+import type { WorkLayout } from '../work-layout.js';
+import { AttentionLowering, type Lowering, storeValues, toMemory } from './attention.js';
+import { BackwardLowering } from './backward.js';
+import {
+  addWide,
+  at,
+  Column,
+  type Epilogue,
+  originIn,
+  ProgramBuilder,
+  type Projection,
+  toBlocks,
+  toWide,
+} from './builder.js';
+
+/** A gate waits in the wide buffer, at least this many columns at a time. */
+const GATE_COLUMNS = 4;
+
+interface Context extends Lowering {
+  readonly fractionBits: number;
+  readonly spreadOf: Sharding;
+  readonly usersOf: (node: Node) => readonly Node[];
+  readonly takesHadamard: ReadonlySet<Node>;
+}
+
+class LoopLowering {
+  private readonly blocks = new Map<Node, Column>();
+  private readonly wide = new Map<Node, Column>();
+  private readonly lastReaders = new Map<Node, Kernel>();
+  /** Tensors for later loops that this one reads too. They leave the chip when it ends. */
+  private readonly spills: Node[];
+  /** The hardware holds the moments of one tensor. */
+  private gathered?: Node;
+
+  constructor(
+    private readonly context: Context,
+    private readonly loop: Loop,
+  ) {
+    for (const kernel of loop.kernels) {
+      for (const [tensor] of operandsOf(kernel)) this.lastReaders.set(tensor, kernel);
+    }
+    this.spills = loop.kernels
+      .map(({ result }) => result)
+      .filter((tensor) => loop.forms.has(tensor) && context.work.homes.has(tensor));
+  }
+
+  lower(): void {
+    const { builder, work, spreadOf } = this.context;
+    for (const tensor of this.loop.loads) {
+      const { region, form } = work.homeOf(tensor);
+      const label = tensor.inputs.length > 0 ? `${labelOf(tensor)} reload` : labelOf(tensor);
+      const load = { load: form, ...at(region) };
+      builder.map({ label }, spreadOf(tensor).columns, { ...load, ...this.keepOnChip(tensor) });
+    }
+    for (const kernel of this.loop.kernels) this.kernel(kernel);
+    for (const tensor of this.spills) {
+      const store = { store: 'wide', ...at(work.homeOf(tensor).region) } as const;
+      const origin = { label: `${labelOf(tensor)} spill` };
+      builder.map(origin, spreadOf(tensor).columns, { ...addWide(this.inWide(tensor)), ...store });
+    }
+  }
+
+  private kernel(kernel: Kernel): void {
+    const { builder, work, spreadOf } = this.context;
+    if (kernel.kind === 'matmul') {
+      this.matmul(kernel);
+    } else if (kernel.kind === 'norm') {
+      const { node } = kernel;
+      const [source] = node.inputs;
+      if (this.gathered !== source) throw new Error(`${labelOf(node)} has lost its moments`);
+      builder.norm(node, spreadOf(node), this.inWide(source), this.leave(kernel, source));
+    } else {
+      const { node } = kernel;
+      const home = work.homes.get(node);
+      const context = Column.of('blocks', spreadOf(node).columns);
+      this.blocks.set(node, context);
+      new AttentionLowering(this.context, node).attend(this.inBlocks(node.inputs[0]), (column) =>
+        home ? toMemory(home.region, column) : { resultColumn: context.plus(column) },
+      );
+    }
+  }
+
+  private matmul(kernel: Matmul): void {
+    const { builder, geometry, work } = this.context;
+    const { node, result, addend, rope, gate } = kernel;
+    const attention = this.context.usersOf(result).find((user) => user.op === 'attention');
+    const keyValues = attention && work.keyValues(attention.layer ?? 0);
+    const isKey = attention?.inputs[1] === result;
+    // Low-rank attention sums over its keys as it does over values, so they are stored alike.
+    if (keyValues && (attention.inputs[2] === result || (isKey && attention.mixers))) {
+      this.values(kernel, isKey ? 'keys' : 'values', attention);
+      return;
+    }
+
+    const epilogue: Epilogue = {
+      ...(addend && addWide(this.inWide(addend))),
+      ...(rope && {
+        combine: 'rotate',
+        wideSource: this.inWide(rope.inputs[1]),
+        period: geometry.headBlocks,
+      }),
+      ...this.leave(kernel, addend),
+      ...(keyValues && isKey && { store: 'blocks', ...at(keyValues.keys) }),
+    };
+    if (gate) {
+      this.gated(kernel, gate, epilogue);
+    } else {
+      const options = { ...this.sums(kernel), ...epilogue };
+      builder.product({ ...originIn(node), result }, this.projection(kernel), options);
+    }
+  }
+
+  /** The gate and the matmul that it multiplies take turns, a few columns at a time. */
+  private gated(kernel: Matmul, gate: Matmul, epilogue: Epilogue): void {
+    const { builder, geometry, spreadOf } = this.context;
+    const all = spreadOf(kernel.result).columns;
+    const step = Math.min(all, Math.max(GATE_COLUMNS, geometry.panelSquares));
+    const factors = Column.of('wide', step);
+    const [ofGate, ofKernel] = [this.projection(gate), this.projection(kernel)];
+    for (let first = 0; first < all; first += step) {
+      const columns = Math.min(step, all - first);
+      const gates = { columns, gather: 'factors', ...toWide(factors) } as const;
+      builder.product(originIn(gate.node), ofGate, { ...this.sums(gate), ...gates }, first);
+      const gated = {
+        ...epilogue,
+        ...toBlocks(this.inBlocks(kernel.result).plus(first)),
+        columns,
+        combine: 'multiply',
+        wideSource: factors,
+      } as const;
+      builder.product(originIn(kernel.node), ofKernel, { ...this.sums(kernel), ...gated }, first);
+    }
+  }
+
+  /** A key has one V exponent for each head, so a head of several blocks waits for its peak. */
+  private values(kernel: Matmul, tensor: 'keys' | 'values', attention: Node): void {
+    const { builder, geometry, work } = this.context;
+    const { headBlocks, keyHeads, panelSquares } = geometry;
+    const region = work.keyValues(attention.layer ?? 0)[tensor];
+    const [origin, projection] = [originIn(kernel.node), this.projection(kernel)];
+    if (headBlocks === 1) {
+      builder.product(origin, projection, { ...this.sums(kernel), store: 'blocks', ...at(region) });
+      return;
+    }
+    // As many heads go together as fill the array's columns.
+    const heads = Math.min(keyHeads.local, Math.max(1, Math.floor(panelSquares / headBlocks)));
+    const waiting = Column.of('wide', heads * headBlocks);
+    for (let first = 0; first < region.columns; first += heads * headBlocks) {
+      const columns = Math.min(heads * headBlocks, region.columns - first);
+      const alone = columns === headBlocks;
+      const epilogue = { columns, gather: alone ? 'peak' : 'none', ...toWide(waiting) } as const;
+      builder.product(origin, projection, { ...this.sums(kernel), ...epilogue }, first);
+      for (let column = 0; column < columns; column += headBlocks) {
+        storeValues(this.context, origin, waiting.plus(column), [region, first + column], alone);
+      }
+    }
+  }
+
+  private sums({ node, activation }: Matmul): Epilogue & { sourceColumn: Column } {
+    return { sourceColumn: this.inBlocks(node.inputs[0]), ...(activation && { activation }) };
+  }
+
+  private projection({ node, result, rope }: Matmul): Projection {
+    const { spreadOf, takesHadamard } = this.context;
+    const [source] = node.inputs;
+    return {
+      node,
+      input: spreadOf(source),
+      output: spreadOf(result),
+      hadamard: takesHadamard.has(source),
+      rotatedBias: rope?.offset,
+    };
+  }
+
+  /** Where a kernel's result goes. It overwrites `operand` if nothing else will read that. */
+  private leave(kernel: Kernel, operand?: Node): Epilogue {
+    const { result } = kernel;
+    const isSpent =
+      operand && this.lastReaders.get(operand) === kernel && !this.spills.includes(operand);
+    const home = !this.spills.includes(result) && this.context.work.homes.get(result);
+    return {
+      ...this.keepOnChip(result, isSpent ? this.inWide(operand) : undefined),
+      ...(home && { store: 'wide', ...at(home.region) }),
+    };
+  }
+
+  private keepOnChip(tensor: Node, spent?: Column): Epilogue {
+    const { spreadOf, usersOf, takesHadamard, fractionBits } = this.context;
+    const forms = this.loop.forms.get(tensor) ?? new Set();
+    const { columns } = spreadOf(tensor);
+    const epilogue: Epilogue[] = [];
+    if (forms.has('blocks')) {
+      this.blocks.set(tensor, Column.of('blocks', columns));
+      epilogue.push(toBlocks(this.inBlocks(tensor)));
+    }
+    if (forms.has('wide') || forms.has('moments') || this.spills.includes(tensor)) {
+      this.wide.set(tensor, spent ?? Column.of('wide', columns));
+      epilogue.push(toWide(this.inWide(tensor)));
+    }
+    const norm = forms.has('moments') && usersOf(tensor).find((user) => user.op === 'norm');
+    if (norm) {
+      this.gathered = tensor;
+      const constants = normConstants(norm.width, norm.epsilon, fractionBits, norm.centres);
+      epilogue.push({ gather: 'moments', ...constants });
+    }
+    const isRounded = forms.has('blocks') || !this.context.work.homes.has(tensor);
+    if (takesHadamard.has(tensor) && isRounded) epilogue.push({ gather: 'hadamard' });
+    return Object.assign({}, ...epilogue);
+  }
+
+  private inBlocks(tensor: Node): Column {
+    return this.blocks.get(tensor) as Column;
+  }
+
+  private inWide(tensor: Node): Column {
+    return this.wide.get(tensor) as Column;
+  }
+}
+
+export function lower(
+  sizing: Sizing,
+  graph: Graph,
+  loops: readonly Loop[],
+  work: WorkLayout,
+): ProgramBuilder {
+  const builder = new ProgramBuilder(sizing);
+  const context: Context = {
+    builder,
+    geometry: sizing.geometry,
+    work,
+    fractionBits: sizing.fractionBits,
+    spreadOf: shard(sizing, graph),
+    usersOf: usersIn(graph),
+    takesHadamard: hadamardTensors(graph),
+  };
+  const differentiated = nodesOf(graph, 'attention').find(({ backward }) => backward);
+  if (differentiated) {
+    new BackwardLowering(context, differentiated).lower();
+    return builder;
+  }
+  for (const loop of loops) {
+    if (loop.awaited) new AttentionLowering(context, loop.awaited).summarise();
+    builder.repeat(loop.role, () => new LoopLowering(context, loop).lower());
+  }
+  return builder;
+}

@@ -1,0 +1,40 @@
+/**
+ * Finds the tensors that are too small for the wide format, which raises no flag for that. The
+ * compiler has sized the inner ones against the input, so the host need look only at the two ends.
+ */
+import { fractionBitsOf } from '../../compiler/wide-range.js';
+import { type Graph, inputOf, type Node } from '../../ir/graph.js';
+import { keptPositions, type Sequence, type SequenceResult } from '../../ir/network.js';
+import type { Design } from '../../target/design/design.js';
+
+/** Below an RMS of this many steps, rounding to a step costs more than rounding to a block does. */
+export const LEAST_STEPS = 32;
+
+function rmsOf(rows: Float32Array, keep: Uint8Array): number {
+  const width = rows.length / keep.length;
+  const positions = keptPositions(keep);
+  let squares = 0;
+  for (const position of positions) {
+    for (let at = position * width; at < (position + 1) * width; at++) squares += rows[at] ** 2;
+  }
+  return squares && Math.sqrt(squares / (positions.length * width));
+}
+
+/** `graph` is the one that ran. A core has none, since its host scales its tensors. */
+export function underflowsIn(
+  design: Design,
+  graph: Graph,
+  sequence: Sequence,
+  result: SequenceResult,
+): Node[] {
+  const { keep } = sequence;
+  const inputRms = rmsOf(sequence.hidden, keep);
+  if (design.shape.core || inputRms === 0) return [];
+  const ends: [Node, number][] = [
+    [inputOf(graph, 'hidden') as Node, inputRms],
+    [graph.outputs.hidden, rmsOf(result.hidden, keep)],
+  ];
+  return ends
+    .filter(([tensor, rms]) => rms * 2 ** fractionBitsOf(design, tensor) < LEAST_STEPS)
+    .map(([tensor]) => tensor);
+}

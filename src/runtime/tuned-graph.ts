@@ -1,0 +1,21 @@
+/** A workload's graph as the hardware runs it. */
+import { tune } from '../compiler/prepare.js';
+import type { Workload } from '../frontend/workload.js';
+import type { Graph } from '../ir/graph.js';
+import type { Design } from '../target/design/design.js';
+import { probeOf } from './processing/probe.js';
+
+const tuned = new WeakMap<Graph, { fractionBits: number; graph: Graph }>();
+
+/** Tuning reads every weight, so the model, the vectors and the hosts share one result. */
+export function tunedGraph(
+  { fractionBits }: Pick<Design, 'fractionBits'>,
+  workload: Workload,
+): Graph {
+  const { network } = workload;
+  const known = tuned.get(network);
+  if (known?.fractionBits === fractionBits) return known.graph;
+  const graph = tune(network, probeOf(workload, fractionBits), fractionBits);
+  tuned.set(network, { fractionBits, graph });
+  return graph;
+}
