@@ -156,6 +156,16 @@ describe('a chat template', () => {
     expect(await promptOf('no', `${template}\n`)).toEqual(framed);
   });
 
+  test('gets the tokens of special_tokens_map.json, and no tools or documents', async () => {
+    const checkpoint = byteDecoder();
+    const chat_template =
+      '{{ bos_token }}{% if tools is none and documents is none %}a{% endif %}{{ sep_token }}';
+    writeJson(checkpoint, 'tokenizer_config.json', { chat_template });
+    writeJson(checkpoint, 'special_tokens_map.json', { ...tokens, sep_token: '</s>' });
+    const { batch } = await decoderProblem({ model: { checkpoint } }, textInput('hi', true));
+    expect(batch.prompts?.[0].ids).toEqual([BEGIN, 97, END]);
+  });
+
   test('is refused when absent or failing', async () => {
     expect(await refusal(() => promptOf(null))).toMatch(/--chat: .* has no chat template/);
     expect(await refusal(() => promptOf("{{ raise_exception('Nope') }}"))).toMatch(/failed \(Nope/);

@@ -15,8 +15,13 @@ import {
 } from '../support/checkpoint-runs.js';
 
 const attention = { kind: 'attention', dim: 2, heads: 1, tokens: 3 };
-const loadKind = (kind: TinyFamily | 'attention') =>
-  load(kind === 'attention' ? attention : { checkpoint: tiny(kind) });
+const core = { kind: 'core', headDim: 2, heads: 1, tokens: 3 };
+const loadKind = (kind: TinyFamily | 'attention' | 'core') =>
+  load(
+    kind === 'attention' || kind === 'core'
+      ? { attention, core }[kind]
+      : { checkpoint: tiny(kind) },
+  );
 
 /** Values that are left out are zero. */
 function tensor(shape: number[], ...values: number[]): Tensor {
@@ -34,6 +39,7 @@ function file(tensors: Record<string, Tensor>, name = 'in.npz'): InputRequest {
 describe('a tensor file', () => {
   const hidden_states = tensor([1, 3, 2]);
   const input_ids = tensor([1, 2]);
+  const qkv = { q: hidden_states, k: hidden_states, v: hidden_states };
 
   test('may be a .npy with no batch axis, shorter than model.tokens', async () => {
     const request = file({ x: tensor([2, 2], 1, 2, 3, 4) }, 'in.npy');
@@ -44,9 +50,34 @@ describe('a tensor file', () => {
   });
 
   test('may hold other tensors, which are reported', async () => {
-    const request = file({ input_ids, token_type_ids: input_ids, labels: tensor([1]) });
+    const others = {
+      token_type_ids: input_ids,
+      labels: tensor([1]),
+      special_tokens_mask: input_ids,
+    };
+    const request = file({ input_ids, ...others });
     const { warnings } = await prepareInputs(await loadKind('distilbert'), request);
-    expect(warnings).toEqual([expect.stringContaining('ignored token_type_ids, labels')]);
+    expect(warnings).toEqual([
+      expect.stringContaining('ignored token_type_ids, labels, special_tokens_mask'),
+    ]);
+  });
+
+  test.each([
+    ...['key_padding_mask', 'attn_mask', 'key', 'value', 'attn_bias', 'position_ids', 'layout'].map(
+      (name) => ['attention', name] as const,
+    ),
+    ...['inputs_embeds', 'head_mask', 'past_key_values', 'encoder_hidden_states'].map(
+      (name) => ['bert', name] as const,
+    ),
+    ...['scale', 'is_causal', 'alibi_slopes', 'cu_seqlens_q'].map(
+      (name) => ['core', name] as const,
+    ),
+  ])('for %s may not hold %s, which would change the answer', async (kind, name) => {
+    const main = { attention: { hidden_states }, bert: { input_ids }, core: qkv }[kind];
+    const attention_mask = tensor([kind === 'bert' ? 2 : 3], 1);
+    const request = file({ ...main, attention_mask, [name]: tensor([1]) });
+    const workload = await loadKind(kind);
+    expect(await refusal(() => prepareInputs(workload, request))).toContain(`${name} would change`);
   });
 
   test.each([
@@ -85,6 +116,14 @@ describe('a tensor file', () => {
       'attention',
       { hidden_states, attention_mask: tensor([3], -9) },
       'attention_mask[0] is -9; use 1',
+    ],
+    ['attention', { hidden_states, attention_mask: tensor([3], 0, -1e9) }, 'attention_mask == 0'],
+    ['bert', { input_ids, attention_mask: tensor([2]) }, 'attention_mask is all 0'],
+    ['core', { ...qkv, query_mask: tensor([3]) }, 'query_mask is all 0'],
+    [
+      'core',
+      { ...qkv, q: tensor([1, 3, 2], 0, 0, Number.NaN), attention_mask: tensor([3], 1) },
+      'mask that token in query_mask',
     ],
     ['attention', { hidden_states, attention_masks: tensor([3]) }, 'did you mean attention_mask?'],
     ['attention', { hidden_states, mask: tensor([3]) }, 'did you mean attention_mask?'],

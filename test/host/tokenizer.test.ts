@@ -1,14 +1,48 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { loadTextEncoder } from '../../src/runtime/processing/tokenizer.js';
+import { describe, expect, test } from 'vitest';
+import { loadDetokenizer, loadTextEncoder } from '../../src/runtime/processing/tokenizer.js';
 import { TINY_VOCABULARY } from '../support/checkpoint.js';
-import { load, refusal, tiny, writeJson } from '../support/checkpoint-runs.js';
+import { load, refusal, scratchFolder, tiny, writeJson } from '../support/checkpoint-runs.js';
+import { idsInPython, recordedText, withTokenizer, writeFiles } from '../support/text.js';
 
 async function spell(checkpoint: string, text: string, tokens?: number): Promise<string> {
   const { encode, rules } = await loadTextEncoder(await load({ checkpoint, tokens }));
   return (await encode(text, rules)).ids.map((id) => TINY_VOCABULARY[id]).join(' ');
 }
+
+describe("token ids are transformers'", () => {
+  const { bases, texts, pairs, cutAt, cases } = recordedText('tokenizers');
+
+  async function encoderOf({ base, modelType, files }: (typeof cases)[number]) {
+    const folder = writeFiles(scratchFolder(), {
+      ...files,
+      ...(base && { 'tokenizer.json': bases[base] }),
+      'config.json': { model_type: modelType },
+    });
+    const opened = await withTokenizer(folder);
+    return { ...(await loadTextEncoder(opened.workload)), files: opened.files };
+  }
+
+  test.each<(typeof cases)[number]>(cases)('%#: for $base on $modelType', async (recorded) => {
+    const { encode, rules, files } = await encoderOf(recorded);
+    for (const [index, text] of texts.entries()) {
+      expect((await encode(text)).ids, text).toEqual(recorded.ids[index]);
+    }
+    for (const [index, [text, pair]] of pairs.entries()) {
+      const { ids, types } = await encode(text, { pair, cutAt: { tokens: cutAt, source: '' } });
+      expect(ids).toEqual(recorded.pairIds[index]);
+      expect(rules.givesTypes ? types : undefined).toEqual(recorded.pairTypes?.[index]);
+    }
+    const decode = await loadDetokenizer(files);
+    if (recorded.base) expect(decode?.(recorded.ids[0])).toBe(recorded.decoded);
+  });
+
+  test("from a project's tokenizer.json too", async () => {
+    const { definition } = await encoderOf(cases[0]);
+    expect(await idsInPython(definition, texts)).toEqual(cases[0].ids);
+  });
+});
 
 test.each([
   ['The cäts, [MASK] 7', '[CLS] the cat ##s , [MASK] [UNK] [SEP]'],
@@ -39,6 +73,10 @@ test.each<[string, (folder: string) => void]>([
   ],
   ['has no [UNK]', (at) => writeFileSync(join(at, 'vocab.txt'), 'a\n')],
   ['cannot be used', (at) => writeJson(at, 'tokenizer.json', {})],
+  [
+    'split_special_tokens: true is not supported',
+    (at) => writeJson(at, 'tokenizer_config.json', { split_special_tokens: true }),
+  ],
   ['is not valid JSON', (at) => writeFileSync(join(at, 'tokenizer.json'), '{"model"')],
   [
     'tokenizer_class: "BertJapaneseTokenizer" is not supported',

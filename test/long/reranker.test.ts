@@ -1,0 +1,21 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { expectClose, readAll, scratchFile, scratchFolder } from '../support/checkpoint-runs.js';
+import { attnforgeJson, specFile } from '../support/cli.js';
+import { recordedText } from '../support/text.js';
+
+const { name, cases } = recordedText('reranker');
+const column = (key: string) => cases.map((one: Record<string, unknown>) => one[key]);
+
+test("a reranker's logits on the bit-accurate model are within 0.1 of PyTorch's", async () => {
+  const output = join(scratchFolder(), 'scores.npz');
+  const { exitCode, stderr } = await attnforgeJson([
+    ...['run', specFile({ model: { checkpoint: name } }), '--output', output],
+    ...['--text-file', scratchFile('queries.txt', column('query').join('\n'))],
+    ...['--text-pair-file', scratchFile('passages.txt', column('passage').join('\n'))],
+  ]);
+  expect(exitCode).toBe(0);
+  expect(stderr).toContain('Cut 1 pair to model_max_length, 512');
+  const want = { shape: [cases.length, 1], data: Float32Array.from(column('logit')) };
+  expectClose(readAll(output).logits, want, 0.1);
+});
