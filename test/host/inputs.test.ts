@@ -119,6 +119,7 @@ describe('a tensor file', () => {
     ],
     ['attention', { hidden_states, attention_mask: tensor([3], 0, -1e9) }, 'attention_mask == 0'],
     ['bert', { input_ids, attention_mask: tensor([2]) }, 'attention_mask is all 0'],
+    ['core', { ...qkv, key_mask: tensor([3]) }, 'did you mean attention_mask?'],
     ['core', { ...qkv, query_mask: tensor([3]) }, 'query_mask is all 0'],
     [
       'core',

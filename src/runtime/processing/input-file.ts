@@ -36,8 +36,9 @@ const ARGUMENTS = [
   /seq_?lens?|^((valid|key|kv|seq|input)_)?(lens|lengths)$|^(input_ids|pixel_values)$/,
 ];
 
-/** Tokenizers give these beside the model's inputs. */
-const BESIDE_INPUTS = /^(special_tokens_mask|assistant_masks)$/;
+/** What tokenizers give beside a model's inputs, and the results that people save with them. */
+const BESIDE_INPUTS =
+  /^(special_tokens_mask|assistant_masks)$|^(out|output|expected|ref|reference)_/;
 
 /** Whether whoever saved a tensor under this name would expect it to be used. */
 export const changesAnswer = (name: string): boolean =>
@@ -122,8 +123,8 @@ export class InputFile {
   leftovers(known: readonly string[], idle: readonly string[]): string[] {
     const names = [...this.unread.keys()];
     for (const name of names.filter((one) => !idle.includes(one) && !BESIDE_INPUTS.test(one))) {
-      const isMask = /mask/i.test(name) && known.includes(MASK);
-      const meant = closest(name, known) ?? (isMask ? MASK : undefined);
+      const isKeyMask = /^(?!q).*mask/i.test(name) && known.includes(MASK);
+      const meant = isKeyMask ? MASK : closest(name, known);
       if (meant && !this.given.has(meant)) {
         // PyTorch's key_padding_mask has the opposite sense, so renaming it is not enough.
         const sense = /mask/.test(meant) ? ' In that, 1 keeps a token and 0 masks it' : '';
