@@ -4,6 +4,7 @@ import { makeGolden } from '../analysis/sim/golden.js';
 import { VECTORS_FOLDER } from '../analysis/sim/simulators.js';
 import { describeModel } from '../emit/hosts/description.js';
 import { VECTOR_FILES } from '../emit/vectors/stored.js';
+import { FetchError } from '../frontend/repository.js';
 import type { Workload } from '../frontend/workload.js';
 import type { Problem } from '../runtime/problem.js';
 import { loadTextEncoder, type TextEncoder } from '../runtime/processing/tokenizer.js';
@@ -17,7 +18,7 @@ export interface ProjectVectors {
   readonly saturated: boolean;
 }
 
-/** The hardware needs no tokenizer, so one that cannot be had is no reason to stop. */
+/** The hardware needs no tokenizer, so one that is absent or unusable is no reason to stop. */
 async function tokenizerOf(
   workload: Workload,
   progress: Progress,
@@ -26,7 +27,7 @@ async function tokenizerOf(
   try {
     return await loadTextEncoder(workload);
   } catch (error) {
-    if (!(error instanceof InputError)) throw error;
+    if (!(error instanceof InputError) || error instanceof FetchError) throw error;
     progress(`Warning: the Python host will take token ids, but no text. ${error.message}`);
     return undefined;
   }

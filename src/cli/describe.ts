@@ -8,6 +8,8 @@ import { count, describeBytes, percent, significant } from '../support/wording.j
 import { RESOURCE_KINDS, type Resources, shortages } from '../target/area/resources.js';
 import type { Design } from '../target/design/design.js';
 
+const rate = (value: number): string => (value < 100 ? significant(value) : count(value));
+
 export function describePerformance(
   { clockMHz }: Design,
   performance: Performance,
@@ -17,10 +19,10 @@ export function describePerformance(
   return [
     `${count(cycles)} cycles (${source}), ${percent(utilisation)} utilisation`,
     `At an assumed ${clockMHz} MHz: ${significant(milliseconds)} ms, ` +
-      `${count(sequencesPerSecond)} sequences/s, ${significant(tops)} TOPS`,
+      `${rate(sequencesPerSecond)} sequences/s, ${significant(tops)} TOPS`,
     ...(performance.decodeCycles
       ? [
-          `Each token after the prompt: ${count(performance.decodeCycles)} cycles, ${count((clockMHz * 1e6) / performance.decodeCycles)} tokens/s`,
+          `Each token after the prompt: ${count(performance.decodeCycles)} cycles, ${rate((clockMHz * 1e6) / performance.decodeCycles)} tokens/s`,
         ]
       : []),
     `Memory: ${describeBytes(performance.bytesRead)} read, ${describeBytes(performance.bytesWritten)} written`,

@@ -6,6 +6,9 @@ import { InputError } from '../support/errors.js';
 import { readJson } from '../support/files/json.js';
 import { isBrokenLink } from '../support/files/reading.js';
 
+/** A file could not be fetched, which says nothing of whether it exists. */
+export class FetchError extends InputError {}
+
 export interface Repository {
   /** What messages call it: the spec's key and its value. */
   readonly subject: string;

@@ -18,6 +18,15 @@ function inputFile(dim = 6): string {
   return path;
 }
 
+it('prints slow figures in plain digits, and warnings on standard error', async () => {
+  const block = { kind: 'block', heads: 8, dim: 512, layers: 8, tokens: 512 };
+  const hardware = { device: 'pynq-z2', rows: 32, clockMHz: 1 };
+  const { stdout, stderr } = await attnforge(['estimate', specFile({ model: block, hardware })]);
+  expect(stdout).toMatch(/MHz: \d+,\d00 ms, 0\.0*[1-9]\d\d sequences\/s/);
+  expect(stdout).not.toContain('Warning');
+  expect(stderr).toMatch(/^Warning: /);
+});
+
 describe('verify', () => {
   it('reports figures that agree with each other', async () => {
     const report = await attnforgeJson(['verify', specFile(SMALL)]);

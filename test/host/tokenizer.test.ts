@@ -77,6 +77,20 @@ test.each<[string, (folder: string) => void]>([
     'split_special_tokens: true is not supported',
     (at) => writeJson(at, 'tokenizer_config.json', { split_special_tokens: true }),
   ],
+  [
+    'a damaged precompiled_charsmap',
+    (at) =>
+      writeJson(at, 'tokenizer.json', {
+        normalizer: { type: 'Precompiled', precompiled_charsmap: null },
+      }),
+  ],
+  [
+    'a damaged post_processor',
+    (at) =>
+      writeJson(at, 'tokenizer.json', {
+        post_processor: { single: [{ SpecialToken: { id: 'a' } }], pair: [], special_tokens: {} },
+      }),
+  ],
   ['is not valid JSON', (at) => writeFileSync(join(at, 'tokenizer.json'), '{"model"')],
   [
     'tokenizer_class: "BertJapaneseTokenizer" is not supported',

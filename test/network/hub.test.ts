@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from '
 import type { ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
+import { generate } from '../../src/index.js';
 import { load, open, refusal, scratchFolder } from '../support/checkpoint-runs.js';
 import { attnforgeJson, specFile } from '../support/cli.js';
 import { COMMIT, type Faults, mockHub, model, run, WEIGHTS } from '../support/mock-hub.js';
@@ -104,6 +105,12 @@ test('a file is not taken to be absent because the hub fails during a download',
   const busy = (response: ServerResponse): unknown => response.writeHead(429).end();
   await mockHub({ answerFor: { 'tokenizer_config.json': busy } });
   expect(await refusal(() => run(model))).toMatch(/tokenizer_config.json is not in .* answers 429/);
+});
+
+test('a project is not written without its tokenizer because the hub fails', async () => {
+  const busy = (response: ServerResponse): unknown => response.writeHead(429).end();
+  await mockHub({ answerFor: { 'vocab.txt': busy } });
+  expect(await refusal(() => generate({ model }, { out: scratchFolder() }))).toContain('429');
 });
 
 test("a proxy's page is not kept as a file", async () => {

@@ -6,7 +6,7 @@ import { existsSync } from 'node:fs';
 import { InputError } from '../../support/errors.js';
 import { explainDiskError } from '../../support/files/disk-errors.js';
 import type { Progress } from '../../support/progress.js';
-import { checkStaysInside, type Repository } from '../repository.js';
+import { checkStaysInside, FetchError, type Repository } from '../repository.js';
 import { isCommit, ModelCache } from './cache.js';
 import { NoAnswer } from './failures.js';
 import type { FileFacts, HubClient } from './hub-client.js';
@@ -109,7 +109,7 @@ export class HubRepository implements Repository {
       await this.cache.saveBlob(etag, (draft) => hub.download(this.pathOnHub(file), size, draft));
     } catch (error) {
       if (!(error instanceof NoAnswer)) throw error;
-      throw new InputError(
+      throw new FetchError(
         `${this.subject}: the download of ${file} was cut off or damaged: ${error.message}; try again`,
       );
     }
@@ -123,7 +123,7 @@ export class HubRepository implements Repository {
     const folder = this.commit
       ? `the folder ${this.cache.snapshotPath(this.commit, '')} to use only the files that are there`
       : 'a folder';
-    return new InputError(
+    return new FetchError(
       `${this.subject}: ${file} is not in the cache, and ${cause}; run this once with the hub ` +
         `in reach, fill the cache with "hf download ${this.id}", or name ${folder}`,
     );
@@ -132,21 +132,21 @@ export class HubRepository implements Repository {
   private refusal({ status, errorCode }: FileFacts): InputError {
     const { endpoint } = this.settings;
     if (status === 407) {
-      return new InputError(
+      return new FetchError(
         `${this.subject}: the proxy wants a password; give it as http://USER:PASSWORD@HOST:PORT`,
       );
     }
     if (errorCode === 'GatedRepo') {
-      return new InputError(
+      return new FetchError(
         `${this.subject} is gated; ask for access at ${endpoint}/${this.id}, and set HF_TOKEN`,
       );
     }
     if (errorCode === 'RevisionNotFound') {
-      return new InputError(
+      return new FetchError(
         `model.revision: ${this.id} has no revision ${this.revision}; name a branch, tag or commit`,
       );
     }
-    return new InputError(
+    return new FetchError(
       `${this.subject} is not a folder, and ${endpoint} does not offer it (HTTP ${status}); ` +
         'check the spelling and the revision, or set HF_TOKEN if the model is private',
     );

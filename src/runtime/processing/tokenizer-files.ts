@@ -40,11 +40,19 @@ const stage = z.looseObject({ type: z.string().optional() });
 const fileSchema = z.looseObject({
   model: stage.extend({ vocab: z.custom<Vocabulary>().optional() }).default({}),
   added_tokens: z.array(z.intersection(z.object({ id: z.int() }), addedToken)).default([]),
-  normalizer: stage.nullish(),
+  normalizer: stage.extend({ normalizers: z.array(stage).optional() }).nullish(),
+  post_processor: stage.extend({ processors: z.array(stage).optional() }).nullish(),
   truncation: z.object({ direction: z.string().optional() }).nullish(),
 });
 
 type TokenizerJson = z.output<typeof fileSchema>;
+
+const pieces = z.array(z.object({ SpecialToken: z.object({ id: z.string() }).optional() }));
+const templateSchema = z.object({
+  single: pieces,
+  pair: pieces,
+  special_tokens: z.looseObject({}),
+});
 
 const modelSchema = z.object({
   model_type: z.string().optional(),
@@ -129,6 +137,28 @@ function lowered(normalizer?: Stage | null): Stage {
   return { type: 'Sequence', normalizers: [...first, ...stages] };
 }
 
+/** The library aborts the process on these two faults, where it reports any other. */
+function findDamage(normalizer?: Stage | null, frame?: Stage | null): string | undefined {
+  for (const { type, precompiled_charsmap: map } of normalizersOf(normalizer)) {
+    if (type !== 'Precompiled') continue;
+    // A map starts with the size of the trie that follows.
+    const bytes = Buffer.from(z.base64().safeParse(map).data ?? '', 'base64');
+    if (bytes.length < 8 || bytes.readUInt32LE() > bytes.length - 4) return 'precompiled_charsmap';
+  }
+  const frames = (frame?.processors as Stage[] | undefined) ?? [frame];
+  const isComplete = frames.every((one) => {
+    const {
+      single = [],
+      pair = [],
+      special_tokens = {},
+    } = templateSchema.safeParse(one).data ?? {};
+    return [...single, ...pair].every(
+      ({ SpecialToken: used }) => !used || used.id in special_tokens,
+    );
+  });
+  return isComplete ? undefined : 'post_processor';
+}
+
 /** With `lowerCase`, it lowers the text first, as sentence-transformers can ask. */
 export async function readTokenizerFiles(
   files: Repository,
@@ -164,6 +194,12 @@ export async function readTokenizerFiles(
     padding: null,
     truncation: null,
   };
+  const damaged = findDamage(normalizer, definition.post_processor);
+  if (damaged) {
+    throw new InputError(
+      `tokenizer.json of ${files.subject} has a damaged ${damaged}; fetch it again`,
+    );
+  }
   return {
     definition: JSON.stringify(definition),
     named: Object.fromEntries(Object.entries(named).map(([role, { content }]) => [role, content])),
