@@ -28,11 +28,11 @@ const TURNS: Readonly<Record<number, readonly [mirror: boolean, degrees: number]
 };
 
 /** sharp's own `autoOrient` misses XMP, and the places where ImageMagick puts a PNG's EXIF. */
-async function turnUpright(image: Sharp, bytes: Buffer): Promise<Sharp> {
+async function turnUpright(image: Sharp, bytes: Buffer): Promise<void> {
   const { default: reader } = await import('exifreader');
   const { exif, xmp } = await reader.load(bytes, { async: true, expanded: true });
   const [mirror, degrees] = TURNS[Number((exif?.Orientation ?? xmp?.Orientation)?.value)] ?? [];
-  return image.flop(mirror ?? false).rotate(degrees ?? 0);
+  image.flop(mirror ?? false).rotate(degrees ?? 0);
 }
 
 async function samplesOf(image: Sharp, depth: 'uchar' | 'ushort' = 'uchar') {

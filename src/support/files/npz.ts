@@ -1,8 +1,8 @@
 /** NumPy's format for several arrays: a zip of .npy files. */
-import { zipSync } from 'fflate';
 import { type ByteSource, encodeNpy, openNpy } from './npy.js';
 import type { StoredTensor, StoredTensors, Tensor } from './tensor.js';
 import { openZip } from './zip.js';
+import { fflate } from './zip-libraries.js';
 
 /** The earliest date that a zip can hold, so that equal tensors give equal files. */
 const FIXED_DATE = new Date(1980, 0, 1);
@@ -39,5 +39,5 @@ export const openNpz = (path: string): StoredTensors =>
 
 export function encodeNpz(tensors: ReadonlyMap<string, Tensor>): Uint8Array {
   const members = [...tensors].map(([name, tensor]) => [`${name}.npy`, encodeNpy(tensor)]);
-  return zipSync(Object.fromEntries(members), { level: 0, mtime: FIXED_DATE });
+  return fflate().zipSync(Object.fromEntries(members), { level: 0, mtime: FIXED_DATE });
 }

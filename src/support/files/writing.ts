@@ -1,4 +1,7 @@
-/** Writing files so that none is ever seen half written. */
+/**
+ * Writing files so that none is ever seen half written. write-file-atomic and atomically do not
+ * serve: on a full disk, each takes a short write for a whole one and replaces the old file.
+ */
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';

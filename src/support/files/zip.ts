@@ -3,47 +3,43 @@
  * is expanded. Names are only names: no member is ever written to disk.
  */
 import { crc32 } from 'node:zlib';
-import { Inflate } from 'fflate';
-import yauzl, { type Entry, type ZipFile } from 'yauzl';
+import type { Entry, RandomAccessReader, ZipFile } from 'yauzl';
 import { InputError } from '../errors.js';
 import { LIMITS } from '../limits.js';
 import { describeBytes } from '../wording.js';
 import type { ByteSource } from './npy.js';
 import { cutOff, fileSize, readRange } from './reading.js';
+import { fflate, yauzl } from './zip-libraries.js';
 
 export const ZIP_MAGIC = 'PK';
 
 const [STORED, DEFLATED] = [0, 8];
 
 /** How much of a member is read at once. Deflate expands it at most a thousandfold. */
-const PIECE_BYTES = { [STORED]: 2 ** 20, [DEFLATED]: 2 ** 13 } as Record<number, number>;
+const PIECE_BYTES: Readonly<Record<number, number>> = { [STORED]: 2 ** 20, [DEFLATED]: 2 ** 13 };
 
 /** A larger member is checked before it is given memory, so that damage costs none. */
 const CHECKED_FIRST_BYTES = 2 ** 27;
 
 type Callback<Value> = (error: Error | null, value: Value) => void;
 
-/** Tensors are read synchronously. yauzl calls back at once when its reader does, as this one does. */
-class BlockingReader extends yauzl.RandomAccessReader {
-  readonly size: number;
-
-  constructor(private readonly path: string) {
-    super();
-    this.size = fileSize(path);
-  }
-
-  override read(
-    into: Buffer,
-    at: number,
-    length: number,
-    from: number,
-    done: Callback<number>,
-  ): void {
-    if (from + length > this.size) throw cutOff(this.path);
-    done(null, readRange(this.path, from, length).copy(into, at));
-  }
+/** It calls back at once, so that yauzl does too. */
+function blockingReader(path: string, size: number): RandomAccessReader {
+  return new (class extends yauzl().RandomAccessReader {
+    override read(
+      into: Buffer,
+      at: number,
+      length: number,
+      from: number,
+      done: Callback<number>,
+    ): void {
+      if (from + length > size) throw cutOff(path);
+      done(null, readRange(path, from, length).copy(into, at));
+    }
+  })();
 }
 
+/** No answer means that yauzl found a fault. */
 function answerOf<Value>(subject: string, ask: (callback: Callback<Value>) => void): Value {
   let answer: Value | undefined;
   ask((_error, value) => {
@@ -94,7 +90,7 @@ function memberSource(path: string, zip: ZipFile, entry: Entry): ByteSource {
       position += piece.length;
       if (piece.length > 0) checksum = crc32(piece, checksum);
     }
-    const inflate = new Inflate(pass);
+    const inflate = new (fflate().Inflate)(pass);
     for (let at = 0; at < compressedSize && position < wanted; at += PIECE_BYTES[method]) {
       const packed = readRange(
         path,
@@ -135,10 +131,10 @@ function memberSource(path: string, zip: ZipFile, entry: Entry): ByteSource {
 
 /** Reads only the directory. A member is never expanded past the size that it declares there. */
 export function openZip(path: string): Map<string, () => ByteSource> {
-  const reader = new BlockingReader(path);
+  const size = fileSize(path);
   const options = { lazyEntries: true, autoClose: false, decodeStrings: false };
   const zip = answerOf<ZipFile>(path, (done) =>
-    yauzl.fromRandomAccessReader(reader, reader.size, options, done),
+    yauzl().fromRandomAccessReader(blockingReader(path, size), size, options, done),
   );
   const entries = readEntries(path, zip);
   const expanded = entries.reduce((sum, entry) => sum + entry.uncompressedSize, 0);

@@ -1,6 +1,7 @@
 /**
  * Ctrl-C, and its kin. Signals are caught only while there is something to clear up, since a
- * handler cannot run while the model computes, and the process would seem to ignore them.
+ * handler cannot run while the model computes, and the process would seem to ignore them. Unlike
+ * signal-exit, this also clears up in a program that has a handler of its own.
  */
 import { setImmediate } from 'node:timers/promises';
 
