@@ -45,12 +45,14 @@ test.each([
   expect(await refusal(() => readUserText(path, encoding))).toContain('is not text in');
 });
 
-test('the command and the library take an encoding, for a text file only', async () => {
+test('the command and the library take an encoding, for text files only', async () => {
   const spec = specFile({ model: { checkpoint: tiny('bert') } });
   const textFile = scratchFile('t.txt', bytes('the c\xe2t\n'));
   const encoding = 'windows-1250';
   const { tensors } = await run(spec, { text: 'the cât' });
   expect((await run(spec, { textFile, encoding })).tensors).toEqual(tensors);
+  const pair = await run(spec, { text: 'a', textPairFile: textFile, encoding });
+  expect(pair.tensors).toEqual((await run(spec, { text: 'a', textPair: 'the cât' })).tensors);
   expect(await refusal(() => run(spec, { text: 'a', encoding }))).toContain('--encoding applies');
   expect(await refusal(() => run(spec, { textFile, encoding: 'ansi' }))).toContain('is not known');
   const words = ['run', spec, '--text-file', textFile, '--encoding', encoding];

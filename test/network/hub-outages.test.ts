@@ -234,6 +234,15 @@ describe('a proxy', () => {
     expect(carried).toHaveLength(2);
   });
 
+  test('that is misspelt is refused at once, and its password is not shown', async () => {
+    const { pauses } = await mockHub();
+    vi.stubEnv('HTTP_PROXY', 'htp://me:secret@127.0.0.1:1');
+    expect(await refusal(() => open(model))).toBe(
+      'HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not a URL of a proxy; write it as http://HOST:PORT',
+    );
+    expect(pauses).toEqual([]);
+  });
+
   test('is asked for a tunnel to an HTTPS hub, and left if it is silent', async () => {
     await mockHub();
     const hub = process.env.HF_ENDPOINT?.replace('http:', 'https:') ?? '';

@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import got, { MaxRedirectsError, type PlainResponse, RequestError } from 'got';
 import pRetry from 'p-retry';
 import { ProxyAgent } from 'proxy-agent';
+import { InputError } from '../../support/errors.js';
 import { describeDuration, type Progress } from '../../support/progress.js';
 import { NoAnswer, Transient } from './failures.js';
 import { type HubSettings, proxyFor, timerMs } from './settings.js';
@@ -71,6 +72,7 @@ export async function request<Result>(
     throw new Transient(`${host} answers ${response.statusCode}`, secondsToWait(response));
   } catch (error) {
     if (!(error instanceof RequestError)) throw error;
+    if (error.cause instanceof InputError) throw error.cause;
     if (error instanceof MaxRedirectsError) throw new NoAnswer(`${host} redirects without end`);
     if (signal.aborted) throw new Transient(`${host} sent nothing for ${timeoutSeconds[method]} s`);
     throw new Transient(`the connection to ${host} failed (${error.message || error.code})`);

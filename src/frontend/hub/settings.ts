@@ -44,7 +44,12 @@ export function proxyFor(address: string): string {
       .match(/[^,\s]+/g) ?? [];
   const proxy = proxyVariable(protocol.slice(0, -1)) || proxyVariable('all');
   if (!proxy || exempt.some(covers)) return '';
-  return proxy.includes('://') ? proxy : `http://${proxy}`;
+  const url = proxy.includes('://') ? proxy : `http://${proxy}`;
+  if (/^(https?|socks(4a?|5h?)?):/i.test(url) && URL.canParse(url)) return url;
+  // The value is not shown, since it may hold a password.
+  throw new InputError(
+    'HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not a URL of a proxy; write it as http://HOST:PORT',
+  );
 }
 
 const expand = (path: string): string => resolve(expandHome(path));
