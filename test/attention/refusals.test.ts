@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { modelMachine } from '../../src/analysis/sim/golden.js';
-import { readTensorInputs } from '../../src/runtime/processing/tensor-inputs.js';
+import { prepareInputs } from '../../src/runtime/processing/inputs.js';
 import { elementCount, type Tensor } from '../../src/support/files/tensor.js';
-import { openTensors, writeTensors } from '../../src/support/files/tensor-files.js';
+import { writeTensors } from '../../src/support/files/tensor-files.js';
 import { refusal, scratchFolder, tiny } from '../support/checkpoint-runs.js';
 import { THREE_PASS } from '../support/forms.js';
 import { designOf, problemOf } from '../support/problems.js';
@@ -57,7 +57,10 @@ describe('an input file', () => {
     const tensors = Object.entries({ ...GOOD, ...changes }).filter(([, tensor]) => tensor);
     writeTensors(path, new Map(tensors));
     const problem = await problemOf({ model: { ...CORE, backward: true, sparse: { block: 4 } } });
-    const { sequences, warnings } = readTensorInputs(problem.workload, path, openTensors(path));
+    const { sequences, warnings } = await prepareInputs(problem.workload, {
+      kind: 'tensors',
+      path,
+    });
     return { results: modelMachine(problem).machine(sequences, 'all'), warnings };
   }
 

@@ -46,7 +46,11 @@ describe.each([
 
   it('with any lengths and masks, and with stalls', async () => {
     const project = projectOf(spec);
-    const expected = project.solve(await formProblem(spec, coreMasks(spec.model)));
+    const apart = [
+      [ones(20), holes(20)],
+      [holes(20), ones(23)],
+    ] as const;
+    const expected = project.solve(await formProblem(spec, [...coreMasks(spec.model), ...apart]));
     expect(expected.saturated).toBe(false);
     await expectMatch(project, expected);
     await expectMatch(project, expected, '--stall', '50', '--seed', '7');

@@ -26,6 +26,7 @@ function coreInputs(
     keep.length,
     keyKeep.length,
     keyKeep,
+    keep,
     splitHeads(hidden, heads, headDim),
     splitHeads(keys, kvHeads, headDim),
     splitHeads(values, kvHeads, headDim),

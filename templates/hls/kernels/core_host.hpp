@@ -14,6 +14,8 @@ struct CoreInput {
   WideBuffer<Cfg> k;
   WideBuffer<Cfg> v;
   std::vector<std::uint8_t> mask;
+  // For the host alone, unless it equals `mask`: see pack_core_input.
+  std::vector<std::uint8_t> query_mask;
   int queries;
   int keys;
   int flags;
@@ -75,18 +77,22 @@ inline void expect_at_most(const std::string& name, std::size_t found, std::size
 }  // namespace detail
 
 // `q` is [heads][queries][head_dim], and `k` and `v` are [kv_heads][keys][head_dim]. In `mask`, 1
-// keeps a key and 0 masks it; leave it out to keep all. Where there are as many queries as keys,
-// it masks those too. Masked rows may hold anything.
+// keeps a key and 0 masks it, and `query_mask` is the same for queries; leave either out to keep
+// all. Masked rows may hold anything. The core has one mask, so it drops queries itself only if the
+// two are equal. Otherwise they go in as zeros, and their results are cleared as they are unpacked.
 //
 // So that tiny and huge inputs keep their precision, Q gains a power of two that K loses, and V is
 // brought near the top of the range. unpack_core_output undoes that.
 template <class Cfg>
 CoreInput<Cfg> pack_core_input(const std::vector<float>& q, const std::vector<float>& k,
-                               const std::vector<float>& v, std::vector<std::uint8_t> mask = {}) {
+                               const std::vector<float>& v, std::vector<std::uint8_t> mask = {},
+                               std::vector<std::uint8_t> query_mask = {}) {
   using namespace detail;
   const std::size_t length = q.size() / (Cfg::heads * Cfg::head_dim);
   if (mask.empty()) mask.assign(k.size() / (Cfg::kv_heads * Cfg::head_dim), 1);
+  if (query_mask.empty()) query_mask.assign(length, 1);
   expect_size("q", q.size(), Cfg::heads * length * Cfg::head_dim);
+  expect_size("query_mask", query_mask.size(), length);
   expect_size("k", k.size(), Cfg::kv_heads * mask.size() * Cfg::head_dim);
   expect_size("v", v.size(), k.size());
   expect_at_most("queries", length, Cfg::tokens);
@@ -98,11 +104,11 @@ CoreInput<Cfg> pack_core_input(const std::vector<float>& q, const std::vector<fl
   input.v.resize(Cfg::key_words);
   input.mask = mask;
   input.mask.resize(Cfg::keys);
+  input.query_mask = query_mask;
   input.queries = static_cast<int>(length);
   input.keys = static_cast<int>(mask.size());
-  input.flags = kPrescaled | (length == mask.size() ? kMasksQueries : 0);
+  input.flags = kPrescaled | (query_mask == mask ? kMasksQueries : 0);
 
-  const auto query_mask = length == mask.size() ? mask : std::vector<std::uint8_t>(length, 1);
   const double scale = query_scale(Cfg::head_dim);
   for (int head = 0; head < Cfg::kv_heads; ++head) {
     const Heads<Cfg> queries = {q, query_mask, head * Cfg::sharers, Cfg::sharers};
@@ -142,14 +148,21 @@ std::vector<int> kept_keys(const CoreInput<Cfg>& input) {
   return kept;
 }
 
+// Whether the core computed a result for a query that is masked.
+template <class Cfg>
+bool must_clear(const CoreInput<Cfg>& input, std::size_t query) {
+  return !input.query_mask[query] && !(input.flags & kMasksQueries);
+}
+
 // Gives [heads][queries][head_dim].
 template <class Cfg>
 std::vector<float> unpack_core_output(const WideBuffer<Cfg>& output, const CoreInput<Cfg>& input) {
   std::vector<float> values;
   for (int row = 0; row < Cfg::heads * input.queries; ++row) {
     const int shift = Cfg::fraction_bits + input.value_shifts[row / input.queries / Cfg::sharers];
+    const bool clear = must_clear(input, row % input.queries);
     for (int column = 0; column < Cfg::head_dim; ++column) {
-      const double wide = detail::value_at(output, row * Cfg::padded_head + column);
+      const double wide = clear ? 0 : detail::value_at(output, row * Cfg::padded_head + column);
       values.push_back(static_cast<float>(std::ldexp(wide, -shift)));
     }
   }
@@ -165,6 +178,7 @@ std::vector<std::int32_t> arrange_attentions(const WideBuffer<Cfg>& attentions,
   const std::size_t queries = input.queries;
   std::vector<std::int32_t> wide(Cfg::heads * queries * input.keys);
   for (std::size_t row = 0; row < Cfg::heads * queries; ++row) {
+    if (must_clear(input, row % queries)) continue;
     for (std::size_t key = 0; key < kept.size(); ++key) {
       const std::size_t line = (row / queries * blocks + key / Cfg::rows) * queries + row % queries;
       wide[row * input.keys + kept[key]] =

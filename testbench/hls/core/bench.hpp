@@ -42,10 +42,11 @@ std::vector<CoreInput<Cfg>> load_inputs(const std::string& path) {
     const std::size_t queries = file.number_up_to("queries", Cfg::tokens);
     const std::size_t keys = file.number_up_to("keys", Cfg::keys);
     const auto mask = file.array<std::uint8_t>(keys);
+    const auto query_mask = file.array<std::uint8_t>(queries);
     const auto q = file.array<float>(Cfg::heads * queries * Cfg::head_dim);
     const auto k = file.array<float>(Cfg::kv_heads * keys * Cfg::head_dim);
     const auto v = file.array<float>(k.size());
-    inputs.push_back(attnforge::pack_core_input<Cfg>(q, k, v, mask));
+    inputs.push_back(attnforge::pack_core_input<Cfg>(q, k, v, mask, query_mask));
   }
   file.expect_end();
   return inputs;
@@ -73,12 +74,15 @@ void poison(CoreInput<Cfg>& input) {
 
 // [queries][heads][head_dim], as every bench stores a core's output.
 template <class Cfg>
-Values heads_side_by_side(const attnforge::WideBuffer<Cfg>& output, int queries) {
+Values heads_side_by_side(const attnforge::WideBuffer<Cfg>& output, const CoreInput<Cfg>& input) {
+  const int queries = input.queries;
   Values values;
   for (int query = 0; query < queries; ++query) {
+    const bool clear = attnforge::must_clear(input, query);
     for (int head = 0; head < Cfg::heads; ++head) {
       for (int column = 0; column < Cfg::head_dim; ++column) {
-        values.push_back(value_at(output, (head * queries + query) * Cfg::padded_head + column));
+        const int index = (head * queries + query) * Cfg::padded_head + column;
+        values.push_back(clear ? 0 : value_at(output, index));
       }
     }
   }
@@ -99,7 +103,7 @@ Verdict check(void (*call)(const CoreInput<Cfg>&, CoreResults<Cfg>&), const File
     call(input, results);
 
     got.saturated |= results.saturated;
-    got.wide.push_back(heads_side_by_side<Cfg>(results.output, input.queries));
+    got.wide.push_back(heads_side_by_side<Cfg>(results.output, input));
     labels.push_back({"output", sequence, Cfg::heads * Cfg::head_dim});
     if (Cfg::three_pass) {
       got.wide.push_back(attnforge::arrange_attentions(results.attentions, input));
