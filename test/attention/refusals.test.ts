@@ -88,7 +88,11 @@ describe('an input file', () => {
 
   it('may hold anything at masked keys', async () => {
     const v = filled([2, 2, 12, 4], Number.NaN);
-    const { results, warnings } = await run({ v, attention_mask: filled([2, 12], 0) });
+    const attention_mask = filled([2, 12], 0);
+    // The first sequence keeps its keys.
+    v.data.fill(1, 0, v.data.length / 2);
+    attention_mask.data.fill(1, 0, 12);
+    const { results, warnings } = await run({ v, attention_mask });
     expect(results[1].hidden).toEqual(new Float32Array(8 * 16));
     expect(warnings).toEqual([]);
   });
