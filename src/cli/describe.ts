@@ -3,7 +3,6 @@
 import type { Performance } from '../analysis/estimate/rates.js';
 import type { Verdict } from '../analysis/sim/verify.js';
 import { aligned } from '../support/listing.js';
-import { SATURATED } from '../support/progress.js';
 import { count, describeBytes, percent, significant } from '../support/wording.js';
 import { RESOURCE_KINDS, type Resources, shortages } from '../target/area/resources.js';
 import type { Design } from '../target/design/design.js';
@@ -69,7 +68,7 @@ export function describeVerdict(design: Design, verdict: Verdict): string[] {
         `the vector pipeline ${share(waitVector)}, a dependency ${share(waitDependency)}`,
     );
   }
-  return verdict.saturated ? [...lines, SATURATED] : lines;
+  return lines;
 }
 
 export function describeResources(

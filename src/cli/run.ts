@@ -12,6 +12,7 @@ import {
   openSpec,
   optionsOf,
   pathFlag,
+  progress,
   SEED_FLAG,
   SPEC,
 } from './command.js';
@@ -54,6 +55,7 @@ export const runCommand = defineCommand({
     const { tensors, verdict, ...rest } = await runInput(opened, { ...optionsOf(flags), onText });
     if (speaking !== undefined) say('\n');
 
+    if (rest.saturated) progress(SATURATED);
     const lines = verdict ? describeVerdict(opened.design, verdict) : [];
     if (verdict?.passed === false) return { json: verdict, lines, failed: true };
     const shapes = Object.entries(tensors).map(([name, { shape }]) => [name, shape] as const);
@@ -62,7 +64,6 @@ export const runCommand = defineCommand({
       json: { ...verdict, ...rest, outputs: Object.fromEntries(shapes) },
       lines: [
         ...lines,
-        ...(rest.saturated && !verdict ? [SATURATED] : []),
         ...(rest.predictions ?? []).map((one) => describePrediction(one, rest.scoring)),
         output ? `Wrote ${listed} to ${output}` : `Computed ${listed}; --output FILE saves them`,
       ],

@@ -1,5 +1,6 @@
 import { SIMULATOR_NAMES } from '../analysis/sim/simulators.js';
 import { RANGES } from '../api/options.js';
+import { SATURATED } from '../support/progress.js';
 import {
   choiceFlag,
   DECODER_FLAGS,
@@ -7,6 +8,7 @@ import {
   INPUT_FLAGS,
   openSpec,
   optionsOf,
+  progress,
   SEED_FLAG,
   SPEC,
   wholeFlag,
@@ -34,6 +36,7 @@ export const verifyCommand = defineCommand({
     const { verifyDesign } = await import('../api/verify.js');
     const opened = await openSpec(flags.spec);
     const verdict = await verifyDesign(opened, optionsOf(flags));
+    if (verdict.saturated) progress(SATURATED);
     const lines = describeVerdict(opened.design, verdict);
     return { json: verdict, lines, failed: !verdict.passed };
   },
