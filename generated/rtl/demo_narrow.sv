@@ -4,7 +4,7 @@
 
 // Rounds a row of wide values to mantissas with one shift: 8 bits for a block, or 18 (long_i) for
 // factors and the norm's moments. The shift is the least that fits the largest magnitude.
-// Latency: $clog2(Rows) + 9.
+// Latency: ReduceTime + Beats + 8, since a row's first beat waits for the peak of its last.
 //
 // A head of V that spans several blocks has one exponent: its jobs first gather the largest shift
 // for each token, and then share it.
@@ -16,17 +16,18 @@ module demo_narrow (
   input  logic                 restart_i,
   input  logic                 share_i,
   input  demo_tag_t       tag_i,
-  input  demo_row_t       row_i,
+  input  demo_slice_t     row_i,
   output demo_tag_t       tag_o,
   output demo_mantissas_t mantissas_o,
   output logic [4:0]           shift_o
 );
 
-  localparam int Rows     = demo_pkg::Rows;
+  localparam int Lanes    = demo_pkg::Lanes;
+  localparam int Beats    = demo_pkg::Beats;
   localparam int WideBits = demo_pkg::WideBits;
   localparam int LongBits = demo_pkg::FactorBits;
   localparam int TagBits  = demo_pkg::TagBits;
-  localparam int Levels   = $clog2(Rows);
+  localparam int PeakTime = demo_pkg::ReduceTime + 1;
   localparam int Shifts   = WideBits - 8;
 
   // Whether a magnitude no longer rounds into `bits` bits after `shift`: it has a bit above them,
@@ -40,14 +41,18 @@ module demo_narrow (
     overflows = shift < WideBits - bits && (|(kept & ~all_ones) || &(kept | ~all_ones));
   endfunction
 
-  logic [Rows*(WideBits+1)-1:0] magnitudes;
+  logic [Lanes*(WideBits+1)-1:0] magnitudes;
   logic [WideBits:0] peak;
   logic [Shifts-1:0] too_large;
-  logic [4:0] least_shift, least_shift_q, gathered, shift_q;
-  demo_tag_t peaked, chosen;
+  logic [4:0] least_shift, least_shift_q, gathered, shift, shift_q;
+  demo_beat_index_t beat_q;
+  demo_tag_t peaked, choosing, chosen;
+  logic unused_tags;
 
-  demo_reduce #(.InBits(WideBits + 1), .Count(Rows), .Maximum(1'b1)) u_peak (
-    .clk_i, .values_i(magnitudes), .result_o(peak)
+  always_ff @(posedge clk_i) beat_q <= tag_i.beat;
+
+  demo_row_reduce #(.InBits(WideBits + 1), .Maximum(1'b1)) u_peak (
+    .clk_i, .beat_i(beat_q), .values_i(magnitudes), .result_o(peak)
   );
 
   for (genvar s = 0; s < Shifts; s++) begin : g_shift
@@ -58,25 +63,43 @@ module demo_narrow (
     assign too_large[s] = too_large_q;
   end
 
+  // The shifts that are too small are all below the others, so only the last of them counts.
+  logic [Shifts-1:0] last_too_small;
+
+  assign last_too_small = too_large & ~(too_large >> 1);
+
   always_comb begin
     least_shift = '0;
-    for (int s = 0; s < Shifts; s++) if (too_large[s]) least_shift = 5'(s + 1);
+    for (int s = 0; s < Shifts; s++) begin
+      least_shift = least_shift | (last_too_small[s] ? 5'(s + 1) : '0);
+    end
   end
+
+  // A row's shift holds for all its beats.
+  assign shift = Beats > 1 && !choosing.valid ? shift_q
+               : share_i || (gather_peak_i && !restart_i && gathered > least_shift_q) ? gathered
+               : least_shift_q;
 
   always_ff @(posedge clk_i) begin
     least_shift_q <= least_shift;
-    if (share_i || (gather_peak_i && !restart_i && gathered > least_shift_q)) shift_q <= gathered;
-    else shift_q <= least_shift_q;
+    shift_q       <= shift;
   end
 
-  demo_pipe #(.Width(TagBits), .Depth(Levels + 1)) u_to_peaked (
-    .clk_i, .rst_i, .tag_i, .tag_o(peaked)
+  demo_pipe #(.Width(TagBits), .Depth(PeakTime)) u_to_peaked (
+    .clk_i, .rst_i, .tag_i(demo_pkg::last_beat(tag_i)), .tag_o(peaked)
   );
-  demo_pipe #(.Width(TagBits), .Depth(3)) u_to_chosen (
-    .clk_i, .rst_i, .tag_i(peaked), .tag_o(chosen)
+  demo_pipe #(.Width(TagBits), .Depth(2)) u_to_choosing (
+    .clk_i, .rst_i, .tag_i(peaked), .tag_o(choosing)
   );
-  demo_pipe #(.Width(TagBits), .Depth(5)) u_to_out (.clk_i, .rst_i, .tag_i(chosen), .tag_o);
+  demo_pipe #(.Width(TagBits), .Depth(1)) u_to_chosen (
+    .clk_i, .rst_i, .tag_i(choosing), .tag_o(chosen)
+  );
+  demo_pipe #(.Width(TagBits), .Depth(PeakTime + Beats + 7)) u_to_out (
+    .clk_i, .rst_i, .tag_i, .tag_o
+  );
   demo_delay #(.Width(5), .Depth(5)) u_shift (.clk_i, .data_i(shift_q), .data_o(shift_o));
+
+  assign unused_tags = ^chosen;
 
   if (demo_pkg::HasPeaks) begin : g_peaks
     demo_ram #(
@@ -95,21 +118,23 @@ module demo_narrow (
 
   localparam logic [LongBits-1:0] LongLargest = LongBits'((1 << (LongBits - 1)) - 1);
 
-  for (genvar i = 0; i < Rows; i++) begin : g_lane
+  for (genvar i = 0; i < Lanes; i++) begin : g_lane
     demo_wide_t value, late_value, magnitude_q;
     logic [LongBits-1:0] rounded, mantissa_q;
+    logic [4:0] own_shift;
     logic too_low, too_high;
     logic unused_overflow;
 
     assign value = row_i[i*WideBits+:WideBits];
 
-    demo_delay #(.Width(WideBits), .Depth(Levels + 4)) u_wait (
+    demo_delay #(.Width(WideBits), .Depth(PeakTime + Beats + 2)) u_wait (
       .clk_i, .data_i(value), .data_o(late_value)
     );
+    demo_kept_delay #(.Width(5)) u_shift (.clk_i, .data_i(shift), .data_o(own_shift));
     demo_round_shift #(.InBits(WideBits), .OutBits(LongBits), .ShiftBits(5)) u_round (
       .clk_i,
       .value_i   (late_value),
-      .shift_i   (shift_q),
+      .shift_i   (own_shift),
       .value_o   (rounded),
       .overflow_o(unused_overflow)
     );

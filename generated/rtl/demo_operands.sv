@@ -13,7 +13,7 @@ module demo_operands (
   input  demo_line_t     line_i,
   output logic                queued_o,
   input  demo_take_t     take_i,
-  // A bias, beta, or a row being loaded
+  // A bias, beta, or a row being loaded. A block's mantissas are in its first line
   output demo_row_t      addends_o,
   output demo_row_t      gains_o,
   // A square's exponents, and the one of the block being loaded
@@ -24,13 +24,14 @@ module demo_operands (
 );
 
   localparam int Rows     = demo_pkg::Rows;
-  localparam int WideBits = demo_pkg::WideBits;
+  localparam int Lines    = demo_pkg::WideLines;
   localparam int LineBits = 8 * Rows;
-  localparam int RowBits  = WideBits * Rows;
 
-  demo_take_t take_q, late_take_q;
+  demo_take_t take_q;
   demo_line_t line;
-  demo_row_t spread;
+  demo_lane_t slot_q;
+  logic [$clog2(Lines)-1:0] part_q;
+  logic pops_q, takes_exponents_q, takes_mantissas_q, takes_mask_q;
   logic full, unused_valid;
 
   assign line_ready_o = !full;
@@ -43,31 +44,46 @@ module demo_operands (
     .data_i (line_i),
     .full_o (full),
     .valid_o(unused_valid),
-    .ready_i(late_take_q != demo_pkg::TakeNothing),
+    .ready_i(pops_q),
     .data_o (line)
   );
 
-  // A block is loaded with its mantissas at the top, and the lanes shift them down.
-  for (genvar i = 0; i < Rows; i++) begin : g_spread
-    assign spread[i*WideBits+:WideBits] = {line[i*8+:8], (WideBits - 8)'(0)};
+  always_ff @(posedge clk_i) begin
+    take_q            <= take_i;
+    pops_q            <= take_q != demo_pkg::TakeNothing;
+    takes_exponents_q <= take_q == demo_pkg::TakeExponents;
+    takes_mantissas_q <= take_q == demo_pkg::TakeMantissas;
+    takes_mask_q      <= take_q == demo_pkg::TakeMask;
+
+    // A row's lines always come as four in a row.
+    if (rst_i) part_q <= '0;
+    else if (take_q == demo_pkg::TakeAddends || take_q == demo_pkg::TakeGains) begin
+      part_q <= part_q + 1'b1;
+    end
+
+    if (takes_exponents_q) exponents_o <= line;
+    if (takes_mantissas_q) exponent_o <= exponents_o[32'(slot_q)*8+:8];
+    if (take_q == demo_pkg::TakeExponents) slot_q <= '0;
+    else if (takes_mantissas_q) slot_q <= slot_q + 1'b1;
+    if (!demo_pkg::HasMasks) mask_o <= '0;
+    else if (takes_mask_q) mask_o <= line;
   end
 
-  always_ff @(posedge clk_i) begin
-    take_q      <= take_i;
-    late_take_q <= take_q;
-    case (late_take_q)
-      demo_pkg::TakeAddends:   addends_o <= {line, addends_o[RowBits-1:LineBits]};
-      demo_pkg::TakeGains:     gains_o <= {line, gains_o[RowBits-1:LineBits]};
-      demo_pkg::TakeExponents: exponents_o <= line;
-      demo_pkg::TakeMantissas: begin
-        addends_o   <= spread;
-        exponent_o  <= exponents_o[7:0];
-        exponents_o <= exponents_o >> 8;
-      end
-      default: ;
-    endcase
-    if (!demo_pkg::HasMasks) mask_o <= '0;
-    else if (late_take_q == demo_pkg::TakeMask) mask_o <= line;
+  // Each line has its own place, so that the next row can come while the lanes finish this one.
+  for (genvar k = 0; k < Lines; k++) begin : g_line
+    demo_line_t addends_q, gains_q;
+    logic takes_addends_q, takes_gains_q;
+
+    always_ff @(posedge clk_i) begin
+      takes_addends_q <= (take_q == demo_pkg::TakeAddends && 32'(part_q) == k)
+                      || (take_q == demo_pkg::TakeMantissas && k == 0);
+      takes_gains_q   <= take_q == demo_pkg::TakeGains && 32'(part_q) == k;
+      if (takes_addends_q) addends_q <= line;
+      if (takes_gains_q) gains_q <= line;
+    end
+
+    assign addends_o[k*LineBits+:LineBits] = addends_q;
+    assign gains_o[k*LineBits+:LineBits]   = demo_pkg::HasNorm ? gains_q : '0;
   end
 
 endmodule

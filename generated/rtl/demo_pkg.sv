@@ -54,6 +54,13 @@ package demo_pkg;
   localparam int PanelPasses  = 1;
   localparam int ArrayLatency = 11;
 
+  // The vector pipeline takes a token's row in Beats cycles, the lowest lanes first
+  localparam int Lanes        = 8;
+  localparam int Beats        = Rows / Lanes;
+  localparam int ReduceTime   = 3;  // from a row's last beat to its sum or its maximum
+  localparam int SoftmaxWait  = 0;  // of a row's first beat, for the maxima of its last
+  localparam int HadamardTime = 2;
+
   // Buffers and queues
   localparam int BlockDepth     = 320;
   localparam     BlockStyle     = "block";
@@ -237,6 +244,7 @@ package demo_pkg;
   // Widths of the types in demo_types.sv
   localparam int TokenBits         = 5;
   localparam int CountBits         = TokenBits + 1;
+  localparam int BeatBits          = Beats > 1 ? $clog2(Beats) : 1;
   localparam int KeysBits          = $clog2(Rows) + 1;
   localparam int BankBits          = Engines > 1 ? $clog2(Engines) : 1;
   localparam int PartBits          = PanelSquares > 1 ? $clog2(PanelSquares) : 1;
@@ -245,7 +253,7 @@ package demo_pkg;
   localparam int WideAddressBits   = $clog2(WideDepth);
   localparam int BufferAddressBits = BlockDepth > WideDepth ? BlockAddressBits : WideAddressBits;
   localparam int BlockBits         = FactorShiftBits + ExponentBits + 8 * Rows;
-  localparam int TagBits           = 4 + TokenBits;
+  localparam int TagBits           = 4 + BeatBits + TokenBits;
   localparam int SumTagBits        = 5 + SlotBits + TokenBits;
   localparam int ReadBits          = 18 + TargetBits + AddressBits;
   localparam int ScalesBits        = 2 + LoadLanes * ExponentBits;
@@ -303,6 +311,11 @@ package demo_pkg;
     input logic condition, input logic [TagBits-1:0] tag
   );
     only_if = {condition && tag[TagBits-1], tag[TagBits-2:0]};
+  endfunction
+
+  // What is done once for a token is done with its last beat
+  function automatic logic [TagBits-1:0] last_beat(input logic [TagBits-1:0] tag);
+    last_beat = only_if(Beats == 1 || &tag[TokenBits+:BeatBits], tag);
   endfunction
 
 endpackage

@@ -4,19 +4,19 @@
 
 // Turns a job's results into addressed lines for the writer, one cycle later.
 //
-// A wide row is 4 lines, so rows come at least 4 cycles apart. A scalar is one value of a line. A
-// block is one line of its square; the exponents go out after the square's last block, in a cycle
-// that the controller leaves free. Only those of this job are written, so a square can be filled a
-// token at a time.
+// A wide row is 4 lines. A scalar is one value of a line. A block is one line of its square; the
+// exponents go out after the square's last block, in a cycle that the controller leaves free. Only
+// those of this job are written, so a square can be filled a token at a time.
 module demo_store (
   input  logic                clk_i,
   input  logic                rst_i,
-  // Where the job's first token goes
+  // A job's first token enters the vector pipeline. The next three hold still from then on
+  input  logic                start_i,
+  input  logic [1:0]          form_i,
   input  demo_address_t  address_i,
   input  demo_lane_t     first_slot_i,
-  input  logic                scalars_i,
   input  demo_tag_t      row_tag_i,
-  input  demo_row_t      row_i,
+  input  demo_slice_t    row_i,
   input  demo_tag_t      block_tag_i,
   input  demo_line_t     mantissas_i,
   input  demo_exponent_t exponent_i,
@@ -31,76 +31,79 @@ module demo_store (
   localparam int Rows        = demo_pkg::Rows;
   localparam int AddressBits = demo_pkg::AddressBits;
   localparam int ValueBytes  = demo_pkg::WideLines;
-  localparam int LineBits    = 8 * Rows;
+  localparam int SlotBits    = $clog2(Rows);
 
-  logic [3*LineBits-1:0] rest_q;
-  logic [1:0] rest_lines_q;
-  logic last_row_q, exponents_due_q, scalars, unused_tags;
-  demo_lane_t slot_q, slot;
-  demo_address_t square_q, square, scalar_byte;
-  demo_line_t exponents_q;
+  logic start_q, wide_q, scalars_q, blocks_q, exponents_due_q, clear_q;
+  logic has_row_line, last_row_line, has_block, unused;
+  demo_line_t row_line, exponents_q;
   demo_bytes_t filled_q;
 
-  assign scalars     = demo_pkg::HasLogSums && scalars_i;
-  assign scalar_byte = AddressBits'(row_tag_i.token) << $clog2(ValueBytes);
-  assign square      = block_tag_i.first ? address_i : square_q;
-  assign slot        = block_tag_i.first ? first_slot_i : slot_q;
-  assign unused_tags = ^{row_tag_i, block_tag_i};
+  always_ff @(posedge clk_i) begin
+    start_q   <= start_i;
+    clear_q   <= start_q;
+    wide_q    <= form_i == demo_pkg::StoreWide;
+    scalars_q <= demo_pkg::HasLogSums && form_i == demo_pkg::StoreScalars;
+    blocks_q  <= form_i == demo_pkg::StoreBlocks;
+  end
+
+  assign has_block = blocks_q && block_tag_i.valid;
+  assign unused    = ^block_tag_i;
+
+  demo_row_lines u_lines (
+    .clk_i,
+    .rst_i,
+    .first_line_only_i(scalars_q),
+    .tag_i            (demo_pkg::only_if(wide_q || scalars_q, row_tag_i)),
+    .row_i,
+    .valid_o          (has_row_line),
+    .line_o           (row_line),
+    .last_o           (last_row_line)
+  );
+
+  // Where the next line goes, and the block's slot in its square or the scalar's byte in its line
+
+  demo_address_t next_q, square_q, origin;
+  demo_lane_t slot_q;
+  logic [SlotBits:0] distance;
+  logic fills_line;
+
+  assign fills_line = !scalars_q || slot_q == SlotBits'(Rows - ValueBytes);
+  assign origin     = start_q ? address_i : exponents_due_q ? square_q : next_q;
+  assign distance   = start_q ? (blocks_q ? (SlotBits + 1)'(first_slot_i) : '0)
+                    : exponents_due_q ? (SlotBits + 1)'(Rows + 1) : '0;
 
   always_ff @(posedge clk_i) begin
-    address_o <= address_o + AddressBits'(valid_o);
-    strobes_o <= '1;
-    if (row_tag_i.valid) begin
-      // A scalar is the same in every lane, so it is already in its place in the line.
-      if (scalars) begin
-        address_o <= address_i + (scalar_byte >> $clog2(Rows));
-        strobes_o <= Rows'({ValueBytes{1'b1}}) << scalar_byte[$clog2(Rows)-1:0];
-      end else if (row_tag_i.first) begin
-        address_o <= address_i;
-      end
-      {rest_q, line_o} <= row_i;
-      last_row_q       <= row_tag_i.last;
-      last_o           <= scalars;
-    end else if (block_tag_i.valid) begin
-      address_o <= square + AddressBits'(slot) + 1'b1;
-      square_q  <= square;
-      line_o    <= mantissas_i;
-      last_o    <= block_tag_i.ends_square || &slot;
-    end else if (exponents_due_q) begin
-      address_o <= square_q;
-      square_q  <= square_q + AddressBits'(Rows + 1);
-      line_o    <= exponents_q;
-      strobes_o <= filled_q;
-      last_o    <= 1'b1;
-    end else begin
-      {rest_q, line_o} <= {LineBits'(0), rest_q};
-      last_o           <= last_row_q && rest_lines_q == 2'd1;
+    if (start_q || exponents_due_q || has_block || (has_row_line && fills_line)) begin
+      next_q <= origin + AddressBits'(distance) + AddressBits'(blocks_q || !start_q);
     end
+    if (start_q) square_q <= address_i;
+    else if (exponents_due_q) square_q <= square_q + AddressBits'(Rows + 1);
+
+    if (start_q) slot_q <= blocks_q ? first_slot_i : '0;
+    else if (exponents_due_q) slot_q <= '0;
+    else if (has_block) slot_q <= slot_q + 1'b1;
+    else if (has_row_line) slot_q <= slot_q + SlotBits'(ValueBytes);
   end
 
   always_ff @(posedge clk_i) begin
-    if (rst_i || exponents_due_q) begin
-      exponents_q <= '0;
-      filled_q    <= '0;
-      slot_q      <= '0;
-    end else if (block_tag_i.valid) begin
-      for (int i = 0; i < Rows; i++) begin
-        if (32'(slot) == i) {filled_q[i], exponents_q[i*8+:8]} <= {1'b1, exponent_i};
-      end
-      slot_q <= slot + 1'b1;
+    for (int i = 0; i < Rows; i++) begin
+      if (has_block && 32'(slot_q) == i) {filled_q[i], exponents_q[i*8+:8]} <= {1'b1, exponent_i};
     end
+    if (start_q || exponents_due_q) filled_q <= '0;
+    // Bytes with no strobe are not written, but they should not be unknown on the bus.
+    if (clear_q) exponents_q <= '0;
   end
 
+  // A scalar is the same in every lane, so it is already in its place in the line.
   always_ff @(posedge clk_i) begin
-    if (rst_i) begin
-      valid_o         <= 1'b0;
-      rest_lines_q    <= '0;
-      exponents_due_q <= 1'b0;
-    end else begin
-      valid_o         <= row_tag_i.valid || block_tag_i.valid || exponents_due_q || |rest_lines_q;
-      rest_lines_q    <= row_tag_i.valid && !scalars ? 2'd3 : rest_lines_q - 2'(rest_lines_q != '0);
-      exponents_due_q <= block_tag_i.valid && block_tag_i.ends_square;
-    end
+    valid_o         <= !rst_i && (has_row_line || has_block || exponents_due_q);
+    exponents_due_q <= !rst_i && has_block && block_tag_i.ends_square;
+    address_o       <= exponents_due_q ? square_q : next_q;
+    line_o          <= exponents_due_q ? exponents_q : blocks_q ? mantissas_i : row_line;
+    strobes_o       <= exponents_due_q ? filled_q
+                     : scalars_q ? Rows'({ValueBytes{1'b1}}) << slot_q : '1;
+    last_o          <= exponents_due_q || scalars_q
+                    || (blocks_q ? block_tag_i.ends_square || &slot_q : last_row_line);
   end
 
 endmodule

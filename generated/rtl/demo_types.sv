@@ -8,6 +8,10 @@
 
 typedef logic [demo_pkg::WideBits-1:0] demo_wide_t;
 typedef logic [demo_pkg::Rows*demo_pkg::WideBits-1:0] demo_row_t;
+typedef logic [demo_pkg::Lanes*demo_pkg::WideBits-1:0] demo_slice_t;  // of a row
+typedef logic [demo_pkg::Lanes-1:0] demo_lane_flags_t;
+typedef logic [8*demo_pkg::Lanes-1:0] demo_lane_bytes_t;
+typedef logic [demo_pkg::BeatBits-1:0] demo_beat_index_t;
 typedef logic [8*demo_pkg::Rows-1:0] demo_line_t;
 typedef logic [demo_pkg::Rows-1:0] demo_bytes_t;
 typedef logic [$clog2(demo_pkg::Rows)-1:0] demo_lane_t;
@@ -20,9 +24,9 @@ typedef logic [demo_pkg::Cols*demo_pkg::DotBits-1:0] demo_dots_t;
 typedef logic [demo_pkg::AccumulatorBits-1:0] demo_sum_t;
 typedef logic [demo_pkg::Cols*demo_pkg::WideBits-1:0] demo_results_t;
 typedef logic [demo_pkg::TableValueBits-1:0] demo_power_t;
-typedef logic [demo_pkg::Rows*demo_pkg::TableValueBits-1:0] demo_powers_t;
-typedef logic [demo_pkg::Rows*demo_pkg::RowTermBits-1:0] demo_terms_t;
-typedef logic [demo_pkg::Rows*demo_pkg::FactorBits-1:0] demo_mantissas_t;
+typedef logic [demo_pkg::Lanes*demo_pkg::TableValueBits-1:0] demo_powers_t;
+typedef logic [demo_pkg::Lanes*demo_pkg::RowTermBits-1:0] demo_terms_t;
+typedef logic [demo_pkg::Lanes*demo_pkg::FactorBits-1:0] demo_mantissas_t;
 typedef logic [demo_pkg::Engines-1:0] demo_engines_t;
 typedef logic [demo_pkg::TokenTile-1:0] demo_bitmap_t;
 typedef logic [demo_pkg::ExponentBits-1:0] demo_exponent_t;
@@ -186,12 +190,13 @@ typedef struct packed {
   logic ends_command;
 } demo_job_t;
 
-// Goes with a token through the vector pipeline
+// Goes with each beat of a token through the vector pipeline
 typedef struct packed {
   logic valid;
   logic first;
   logic last;
   logic ends_square;
+  logic [demo_pkg::BeatBits-1:0]  beat;
   logic [demo_pkg::TokenBits-1:0] token;
 } demo_tag_t;
 

@@ -4,7 +4,7 @@ import { makeGolden } from '../../src/analysis/sim/golden.js';
 import { judge } from '../../src/analysis/sim/verify.js';
 import type { Problem } from '../../src/runtime/problem.js';
 import { decoderProblem, greedy, idsInput, someIds, tinyDecoder } from '../support/decoders.js';
-import { formProblem, holes, type Mask, THREE_PASS } from '../support/forms.js';
+import { formProblem, holes, type Mask, THREE_PASS, withLoudScores } from '../support/forms.js';
 import { ones, sharingHardware } from '../support/problems.js';
 import { countedBench, countedCycles } from './counted-bench.js';
 
@@ -20,25 +20,19 @@ async function expectRight(problem: Problem): Promise<void> {
   }
 }
 
+const EVERY_MASK = {
+  model: {
+    ...{ kind: 'core', heads: 4, kvHeads: 2, headDim: 6, tokens: 29, keys: 34, backward: true },
+    ...{ causal: true, window: [3, 40, 9, 17], sparse: { block: 6 } },
+  },
+  numerics: THREE_PASS,
+  hardware: { engines: 2, rows: 4, cols: 8, tokenTile: 12 },
+};
+
 it.each<[string, object, Mask[]]>([
   [
     'a backward, three-pass core with grouped queries and every mask',
-    {
-      model: {
-        kind: 'core',
-        heads: 4,
-        kvHeads: 2,
-        headDim: 6,
-        tokens: 29,
-        keys: 34,
-        backward: true,
-        causal: true,
-        window: [3, 40, 9, 17],
-        sparse: { block: 6 },
-      },
-      numerics: THREE_PASS,
-      hardware: { engines: 2, rows: 4, cols: 8, tokenTile: 12 },
-    },
+    EVERY_MASK,
     [holes(29), [ones(21), holes(34)], [ones(3), '00']],
   ],
   [
@@ -69,6 +63,16 @@ it.each<[string, object, Mask[]]>([
   ],
 ])('%s equals the model, in the estimated cycles', async (_, spec, masks) => {
   await expectRight(await formProblem(spec, masks));
+});
+
+it.each([
+  ['a mask hides it', 0, [2, 3], 10_000, false],
+  ['a mask hides it, and only less its log sum', 0, [2, 0], 410, false],
+  ['it is seen', 3, [2, 3], 10_000, true],
+] as const)('a score overflows where %s', async (_, query, keys, size, saturated) => {
+  const problem = withLoudScores(await formProblem(EVERY_MASK, [ones(9)]), query, keys, size);
+  expect(makeGolden(problem).results.saturated).toBe(saturated);
+  await expectRight(problem);
 });
 
 it('a GELU block and a SiLU block run on the hardware for both', async () => {

@@ -8,7 +8,7 @@ import { runReference } from '../../src/ir/reference/reference.js';
 import type { Problem } from '../../src/runtime/problem.js';
 import { fromWide, toWide } from '../../src/target/numerics/fixed.js';
 import { queryScale } from '../../src/target/numerics/softmax.js';
-import { changed, formProblem, holes, THREE_PASS } from '../support/forms.js';
+import { changed, formProblem, holes, THREE_PASS, withLoudScores } from '../support/forms.js';
 import { designOf, floatsOnModel, ones } from '../support/problems.js';
 import { coreMasks, expectMatch, Project, type Runner, testFile } from './project.js';
 
@@ -68,6 +68,17 @@ describe.each([
     expect(expected.saturated).toBe(saturated);
     await expectMatch(project, expected);
   });
+});
+
+it.each([
+  ['hides', 0, false],
+  ['shows', 3, true],
+])('a score that overflows where the causal mask %s it', async (_, query, saturated) => {
+  const project = projectOf(STREAMED);
+  const drawn = await formProblem(STREAMED, [ones(9)]);
+  const expected = project.solve(withLoudScores(drawn, query, [2, 3]));
+  expect(expected.saturated).toBe(saturated);
+  await expectMatch(project, expected);
 });
 
 describe("a user's main.cpp, with floats", () => {

@@ -30,9 +30,9 @@ describe('verilator --lint-only -Wall', () => {
     ],
     [
       { ...ATTENTION, dim: 64 },
-      { engines: 3, rows: 4, cols: 16, pack: true, tokenTile: 64 },
+      { engines: 3, rows: 4, cols: 16, lanes: 2, pack: true, tokenTile: 64 },
     ],
-    [BLOCK, { engines: 2, rows: 32, cols: 4, pack: true, busBits: 128 }],
+    [BLOCK, { engines: 2, rows: 32, cols: 4, lanes: 4, pack: true, busBits: 128 }],
     [
       { ...BLOCK, activation: 'relu' },
       { rows: 8, cols: 8, tokenTile: 197, device: 'kv260' },

@@ -42,6 +42,28 @@ export const changed = (
   },
 });
 
+/**
+ * A core in which one query has huge scores with two keys, the first positive and the second
+ * negative, and every other score is small.
+ */
+export function withLoudScores(
+  problem: Problem,
+  query: number,
+  keys: readonly [number, number],
+  size = 10_000,
+): Problem {
+  const { dim, kvHeads, headDim } = problem.design.shape;
+  const inFirstChannel = (rows: Float32Array, width: number, loud: Record<number, number>) =>
+    rows.map((value, at) => (at % headDim === 0 ? (loud[Math.floor(at / width)] ?? 0) : value));
+  return changed(problem, (sequence) => ({
+    hidden: inFirstChannel(sequence.hidden, dim, { [query]: size }),
+    keys: inFirstChannel(sequence.keys as Float32Array, kvHeads * headDim, {
+      [keys[0]]: size,
+      [keys[1]]: -size,
+    }),
+  }));
+}
+
 /** A sequence's values follow from its mask. A sparse model gets a layout for each head. */
 export async function formProblem(spec: object, masks: readonly Mask[], garbage = Number.NaN) {
   const problem = await problemOf(spec);

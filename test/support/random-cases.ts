@@ -65,6 +65,7 @@ const genes = fc.record({
     engines: pick(1, 1, 2, 2, 3),
     rows: pick(4, 4, 4, 4, 4, 8, 8, 8, 8, 16, 16, 32),
     cols: pick(4, 4, 4, 8, 8, 16, 32),
+    lanes: sometimes(pick(16, 8, 4, 2, 1), 2),
     pack: yes,
     tokenTile: sometimes(from(1, 40), 2),
     busBits: sometimes(pick(64, 128, 256, 512), 2),
@@ -136,7 +137,7 @@ function modelOf(one: Case): object {
 
 export function specOf(one: Case): object {
   const { hardware, fractionBits } = one;
-  const { rows, tokenTile } = hardware;
+  const { rows, lanes, tokenTile } = hardware;
   const leastTile = one.family === 'block' && isSoftmax(one) ? Math.min(rows, one.tokens) : rows;
   const canPack = !['pynq-z2', 'ecp5-85f'].includes(hardware.device ?? '');
   const spec = {
@@ -148,6 +149,7 @@ export function specOf(one: Case): object {
     },
     hardware: {
       ...hardware,
+      lanes: lanes && Math.min(lanes, rows),
       pack: hardware.pack && canPack,
       tokenTile: tokenTile && Math.max(tokenTile, leastTile),
     },

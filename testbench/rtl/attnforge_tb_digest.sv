@@ -12,13 +12,14 @@ module attnforge_tb_digest #(
   input  logic                  in_earnest,
   input  attnforge_job_t        job,
   input  attnforge_tag_t        row_tag,
-  input  attnforge_row_t        row,
+  input  attnforge_slice_t      row,
   input  attnforge_tag_t        block_tag,
   input  attnforge_block_t      block,
   output logic [DigestBits-1:0] digest
 );
 
   localparam int Rows         = attnforge_pkg::Rows;
+  localparam int Lanes        = attnforge_pkg::Lanes;
   localparam int WideBits     = attnforge_pkg::WideBits;
   localparam int MantissaBits = 8;
 
@@ -41,7 +42,9 @@ module attnforge_tb_digest #(
     total = digest;
     if (row_tag.valid && keeps_row) begin
       lanes = '0;
-      for (int i = 0; i < Rows; i++) lanes = lanes + weight(i) * row[i*WideBits+:WideBits];
+      for (int i = 0; i < Lanes; i++) begin
+        lanes = lanes + weight(32'(row_tag.beat) * Lanes + i) * row[i*WideBits+:WideBits];
+      end
       total = total + weight(Engine) * weight(32'(row_tag.token)) * lanes;
     end
     if (block_tag.valid && keeps_block) begin

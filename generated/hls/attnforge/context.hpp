@@ -36,8 +36,7 @@ each_head:
 template <class Cfg>
 class Context {
  public:
-  void gather(Extent extent, Stream<Products<Cfg>>& products, Stream<Rescale>& rescales,
-              bool& saturated) {
+  void gather(Extent extent, Stream<Products<Cfg>>& products, Stream<Rescale>& rescales) {
 #pragma HLS INLINE
     Rescale rescale[Cfg::tokens];  // arrives once for a query, and serves all the tiles
   each_step:
@@ -51,7 +50,7 @@ class Context {
 #pragma HLS LOOP_FLATTEN off
 #pragma HLS LOOP_TRIPCOUNT max=Cfg::tokens
           if (tile == 0) rescale[query] = rescales.read();
-          sums_.add(step, tile, query, rescale[query], products.read(), saturated);
+          sums_.add(step, tile, query, rescale[query], products.read());
         }
       }
     }
@@ -114,7 +113,7 @@ void sum_context(Extent extent, Stream<Products<Cfg>>& products, Stream<Rescale>
   bool saturated = false;
 each_head:
   for (int head = 0; head < Heads; ++head) {
-    sums.gather(extent, products, rescales, saturated);
+    sums.gather(extent, products, rescales);
     sums.send(extent, factors, context, saturated);
   }
   saturated |= earlier_flag.read();

@@ -22,6 +22,10 @@ struct Factor {
 template <class Cfg>
 using WideBlock = Vector<Wide, Cfg::rows>;
 
+// Which sums of a block overflowed. That is no fault in a score that a mask hides.
+template <class Cfg>
+using Overflows = Vector<bool, Cfg::rows>;
+
 // All that enters an array: activations, weights, K, V and probabilities.
 template <class Cfg>
 struct Block {

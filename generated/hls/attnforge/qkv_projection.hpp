@@ -85,11 +85,10 @@ class ProjectedHead {
 #pragma HLS AGGREGATE variable=biases_
   }
 
-  void gather(int tokens, Stream<WideBlock<Cfg>>& biases, Stream<Products<Cfg>>& products,
-              bool& saturated) {
+  void gather(int tokens, Stream<WideBlock<Cfg>>& biases, Stream<Products<Cfg>>& products) {
 #pragma HLS INLINE
     fill_from(biases, biases_);
-    sums_.add_all(tokens, products, saturated);
+    sums_.add_all(tokens, products);
   }
 
   // [tokens][head_blocks].
@@ -194,7 +193,7 @@ void split_qkv(int tokens, Stream<Products<Cfg>>& products, Stream<WideBlock<Cfg
   bool saturated = false;
 each_head:
   for (int head = 0; head < Heads; ++head) {
-    projected.gather(tokens, biases, products, saturated);
+    projected.gather(tokens, biases, products);
     projected.send_keys(tokens, keys, saturated);
     projected.send_values(tokens, values, key_tags, saturated);
     projected.send_queries(tokens, queries, saturated);

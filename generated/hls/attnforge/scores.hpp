@@ -60,26 +60,26 @@ each_sweep:
 
 template <class Cfg, int Heads>
 void sum_scores(Extent extent, Stream<Products<Cfg>>& products, Stream<WideBlock<Cfg>>& scores,
-                Stream<bool>& flag) {
+                Stream<Overflows<Cfg>>& overflows) {
   constexpr int group_blocks = Cfg::group / Cfg::rows;
   Accumulator<Cfg, Cfg::group, Cfg::head_blocks> sums;
-  bool saturated = false;
 each_sweep:
   for (int sweep = 0; sweep < Heads * Cfg::sweeps; ++sweep) {
   each_block:
     for (int block = 0; block < ceil_div(extent.keys, Cfg::rows); ++block) {
 #pragma HLS LOOP_TRIPCOUNT max=Cfg::key_blocks
       const int queries = extent.queries - first_query_at<Cfg>(block * Cfg::rows);
-      if (block % group_blocks == 0) sums.add_all(queries, products, saturated);
+      if (block % group_blocks == 0) sums.add_all(queries, products);
     each_query:
       for (int query = 0; query < queries; ++query) {
 #pragma HLS PIPELINE II=1
 #pragma HLS LOOP_TRIPCOUNT max=Cfg::tokens
-        scores.write(sums.read(block % group_blocks, query, saturated));
+        Overflows<Cfg> overflowed;
+        scores.write(sums.read(block % group_blocks, query, overflowed));
+        overflows.write(overflowed);
       }
     }
   }
-  flag.write(saturated);
 }
 
 // For each head:
@@ -87,9 +87,11 @@ each_sweep:
 //   queries  [queries][head_blocks]
 //   keys     [sweeps][groups of keys][head_blocks][group]   the last group is filled up with zeros
 //   scores   [sweeps][blocks of keys][queries]              less the queries that skip a block
+//
+// `overflows` goes along with the scores, to the stage that knows which of them are hidden.
 template <class Cfg, int Heads>
 void compute_scores(Extent extent, Stream<Block<Cfg>>& queries, Stream<Block<Cfg>>& keys,
-                    Stream<WideBlock<Cfg>>& scores, Stream<bool>& flag) {
+                    Stream<WideBlock<Cfg>>& scores, Stream<Overflows<Cfg>>& overflows) {
 #pragma HLS DATAFLOW
   Stream<Block<Cfg>> replayed;
   Stream<Products<Cfg>> products;
@@ -99,7 +101,7 @@ void compute_scores(Extent extent, Stream<Block<Cfg>>& queries, Stream<Block<Cfg
   ATTNFORGE_STAGES(Cfg);
   ATTNFORGE_STAGE(replay_queries<Cfg, Heads>(extent, queries, replayed));
   ATTNFORGE_STAGE(score_gemm<Cfg, Heads>(extent, replayed, keys, products));
-  ATTNFORGE_STAGE(sum_scores<Cfg, Heads>(extent, products, scores, flag));
+  ATTNFORGE_STAGE(sum_scores<Cfg, Heads>(extent, products, scores, overflows));
 }
 
 }  // namespace attnforge

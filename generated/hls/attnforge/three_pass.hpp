@@ -19,8 +19,9 @@ class ThreePassSoftmax {
 
   // The first two passes share one loop, and so their hardware. The second starts from the first's
   // maxima, so nothing is rescaled.
-  void weigh(Extent extent, Stream<WideBlock<Cfg>>& scores, Stream<KeyTags<Cfg>>& key_tags,
-             Stream<Block<Cfg>>& probabilities, Stream<Rescale>& rescales) {
+  void weigh(Extent extent, Stream<WideBlock<Cfg>>& scores, Stream<Overflows<Cfg>>& overflows,
+             Stream<KeyTags<Cfg>>& key_tags, Stream<Block<Cfg>>& probabilities,
+             Stream<Rescale>& rescales, bool& saturated) {
 #pragma HLS INLINE
   each_pass:
     for (int pass = 0; pass < 2; ++pass) {
@@ -37,7 +38,8 @@ class ThreePassSoftmax {
           SoftmaxRow<Cfg> row = pass == 0 && block == 0 ? empty_softmax_row<Cfg>() : rows_[query];
           if (block == 0) row.sum = 0;
           Rescale rescale;
-          const Block<Cfg> weights = weigh_scores(row, query, scores.read(), tags, rescale);
+          const Block<Cfg> weights =
+              weigh_scores(row, query, scores.read(), overflows.read(), tags, rescale, saturated);
           rows_[query] = row;
           if (pass == 1) {
             probabilities.write(weights);
@@ -62,7 +64,8 @@ class ThreePassSoftmax {
 
   // [blocks of keys][queries], with zeros for the queries that skip a block.
   void send_attentions(Extent extent, Stream<WideBlock<Cfg>>& scores,
-                       Stream<WideBlock<Cfg>>& attentions, bool& saturated) const {
+                       Stream<Overflows<Cfg>>& overflows, Stream<WideBlock<Cfg>>& attentions,
+                       bool& saturated) const {
 #pragma HLS INLINE
   send_block:
     for (int block = 0; block < ceil_div(extent.keys, Cfg::rows); ++block) {
@@ -73,12 +76,16 @@ class ThreePassSoftmax {
 #pragma HLS PIPELINE II=1
 #pragma HLS LOOP_TRIPCOUNT max=Cfg::tokens
         WideBlock<Cfg> row = zero_wide<Cfg>();
-        if (query >= first_query_at<Cfg>(block * Cfg::rows)) row = scores.read();
+        if (query >= first_query_at<Cfg>(block * Cfg::rows)) {
+          row = scores.read();
+          overflows.read();  // the same as in the passes before
+        }
       send_key:
         for (int key = 0; key < Cfg::rows; ++key) {
 #pragma HLS UNROLL
-          const Wide exponent = add_bias(row.lane[key], minus_log_sums_[query], saturated);
           const bool visible = query >= tags.lane[key].first_query;
+          const Wide score = visible ? row.lane[key] : Wide(0);
+          const Wide exponent = add_bias(score, minus_log_sums_[query], saturated);
           row.lane[key] = visible ? probability<Cfg>(exponent) : Wide(0);
         }
         attentions.write(row);
@@ -94,7 +101,7 @@ class ThreePassSoftmax {
 
 template <class Cfg, int Heads>
 void three_pass_softmax(Extent extent, Stream<WideBlock<Cfg>>& scores,
-                        Stream<KeyTags<Cfg>>& key_tags, Stream<bool>& earlier_flag,
+                        Stream<Overflows<Cfg>>& overflows, Stream<KeyTags<Cfg>>& key_tags,
                         Stream<Block<Cfg>>& probabilities, Stream<Rescale>& rescales,
                         Stream<Factor>& factors, Stream<WideBlock<Cfg>>& attentions,
                         Stream<bool>& flag) {
@@ -102,11 +109,10 @@ void three_pass_softmax(Extent extent, Stream<WideBlock<Cfg>>& scores,
   bool saturated = false;
 each_head:
   for (int head = 0; head < Heads; ++head) {
-    softmax.weigh(extent, scores, key_tags, probabilities, rescales);
+    softmax.weigh(extent, scores, overflows, key_tags, probabilities, rescales, saturated);
     softmax.close_rows(extent, factors);
-    softmax.send_attentions(extent, scores, attentions, saturated);
+    softmax.send_attentions(extent, scores, overflows, attentions, saturated);
   }
-  saturated |= earlier_flag.read();
   flag.write(saturated);
 }
 
@@ -120,20 +126,21 @@ void three_pass_engine(Extent extent, Stream<Block<Cfg>>& queries, Stream<Block<
   constexpr int bypass_depth = rescale_depth<Cfg>();
 
   Stream<WideBlock<Cfg>> scores;
+  Stream<Overflows<Cfg>> overflows;
   Stream<Block<Cfg>> probabilities;
   Stream<Rescale> rescales;
   Stream<Factor> factors;
-  Stream<bool> score_flag, softmax_flag;
+  Stream<bool> softmax_flag;
   ATTNFORGE_DEPTH(scores, kLinkDepth);
+  ATTNFORGE_DEPTH(overflows, kLinkDepth);
   ATTNFORGE_DEPTH(probabilities, kLinkDepth);
   ATTNFORGE_DEPTH(rescales, bypass_depth);
   ATTNFORGE_DEPTH(factors, kLinkDepth);
-  ATTNFORGE_DEPTH(score_flag, kSingleDepth);
   ATTNFORGE_DEPTH(softmax_flag, kSingleDepth);
 
   ATTNFORGE_STAGES(Cfg);
-  ATTNFORGE_STAGE(compute_scores<Cfg, heads>(extent, queries, keys, scores, score_flag));
-  ATTNFORGE_STAGE(three_pass_softmax<Cfg, heads>(extent, scores, key_tags, score_flag,
+  ATTNFORGE_STAGE(compute_scores<Cfg, heads>(extent, queries, keys, scores, overflows));
+  ATTNFORGE_STAGE(three_pass_softmax<Cfg, heads>(extent, scores, overflows, key_tags,
                                                  probabilities, rescales, factors, attentions,
                                                  softmax_flag));
   ATTNFORGE_STAGE(compute_context<Cfg, heads>(extent, probabilities, rescales, values, factors,

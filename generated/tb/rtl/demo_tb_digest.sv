@@ -12,13 +12,14 @@ module demo_tb_digest #(
   input  logic                  in_earnest,
   input  demo_job_t        job,
   input  demo_tag_t        row_tag,
-  input  demo_row_t        row,
+  input  demo_slice_t      row,
   input  demo_tag_t        block_tag,
   input  demo_block_t      block,
   output logic [DigestBits-1:0] digest
 );
 
   localparam int Rows         = demo_pkg::Rows;
+  localparam int Lanes        = demo_pkg::Lanes;
   localparam int WideBits     = demo_pkg::WideBits;
   localparam int MantissaBits = 8;
 
@@ -41,7 +42,9 @@ module demo_tb_digest #(
     total = digest;
     if (row_tag.valid && keeps_row) begin
       lanes = '0;
-      for (int i = 0; i < Rows; i++) lanes = lanes + weight(i) * row[i*WideBits+:WideBits];
+      for (int i = 0; i < Lanes; i++) begin
+        lanes = lanes + weight(32'(row_tag.beat) * Lanes + i) * row[i*WideBits+:WideBits];
+      end
       total = total + weight(Engine) * weight(32'(row_tag.token)) * lanes;
     end
     if (block_tag.valid && keeps_block) begin

@@ -31,6 +31,8 @@ export class MemoryPort {
   written = 0;
   /** The bus, and not what takes its words, set the pace of the last read. */
   wasBusBound = false;
+  /** When the first line of the last read could be delivered. */
+  firstLine = 0;
 
   private readonly lineBytes: number;
   private readonly wordBytes: number;
@@ -49,7 +51,6 @@ export class MemoryPort {
   private unpackerFree = 0;
   private writerFree = 0;
   private pendingWords = 0;
-  private pendingFrom = 0;
 
   constructor(
     design: Design,
@@ -122,7 +123,7 @@ export class MemoryPort {
     const start = Math.max(first + DELAY.busToLine, this.unpackerFree, takenFrom);
     this.wordsRead += words;
     this.pendingWords = words;
-    this.pendingFrom = start;
+    this.firstLine = start;
     this.observe(kind, run, words, this.busFree);
     const unpacked = start + run.lines * lineCycles - 1;
     const arrived = this.busFree - wordCycles + DELAY.busToLine;
@@ -141,7 +142,7 @@ export class MemoryPort {
   delivered(time: number): void {
     this.unpackerFree = time + 2;
     this.runsUnpacked.add(time);
-    this.words.add(this.pendingWords, this.pendingFrom, time);
+    this.words.add(this.pendingWords, this.firstLine, time);
   }
 
   /** Writes runs whose lines come between two times. Gives when the last has left the writer. */

@@ -3,7 +3,13 @@
  * pass and job. Each event's time is the latest of the things that it waits for.
  */
 import type { Design } from '../../target/design/design.js';
-import { hardwareOf, LOADER_LEAD, type Queues, queuesOf } from '../../target/design/hardware.js';
+import {
+  hardwareOf,
+  LOADER_LEAD,
+  type Queues,
+  queuesOf,
+  vectorTiming,
+} from '../../target/design/hardware.js';
 import { loaderLanes } from '../../target/isa/weights.js';
 import { History, Occupancy } from './history.js';
 import { MemoryPort } from './memory-port.js';
@@ -20,7 +26,6 @@ const DELAY = {
   lineToVector: 3,
   tokenToStore: 26,
   narrow: 36,
-  hadamard: 2,
   softmax: 45,
   moments: 40,
   division: 34,
@@ -42,6 +47,8 @@ export class Timeline {
   stored = 0;
 
   private readonly arrayLatency: number;
+  /** Cycles that a token takes to enter the vector pipeline. */
+  private readonly beats: number;
   private readonly jobLatency: Readonly<Record<Job['endsIn'], number>>;
   private readonly queues: Queues;
   private readonly stepsDone: History;
@@ -64,7 +71,8 @@ export class Timeline {
     private readonly design: Design,
     private readonly observer?: Observer,
   ) {
-    const levels = Math.log2(design.rows);
+    const { beats, reduceTime, softmaxWait, hadamardTime } = vectorTiming(design);
+    this.beats = beats;
     this.queues = queuesOf(design);
     this.stepsDone = new History(this.queues.steps + SPARE_STEPS);
     this.jobsRetired = new History(this.queues.jobs);
@@ -73,11 +81,13 @@ export class Timeline {
     this.port = new MemoryPort(design, observer);
     this.arrayLatency = hardwareOf(design).arrayLatency;
     this.columnReady = new Float64Array(design.needs.blockColumns);
-    const moments = DELAY.moments + 2 * levels + Math.ceil(Math.log2(design.engines));
+    // From a token's first beat. Narrowing waits for the last, and then gives them all again.
+    const narrowing = reduceTime + 2 * (beats - 1);
+    const moments = DELAY.moments + narrowing + reduceTime + Math.ceil(Math.log2(design.engines));
     this.jobLatency = {
-      narrow: DELAY.narrow + levels,
-      hadamard: DELAY.narrow + levels + DELAY.hadamard,
-      softmax: DELAY.softmax,
+      narrow: DELAY.narrow + narrowing,
+      hadamard: DELAY.narrow + narrowing + hadamardTime,
+      softmax: DELAY.softmax + beats - 1 + softmaxWait,
       moments,
       norm: moments + DELAY.division,
     };
@@ -95,7 +105,7 @@ export class Timeline {
       for (let block = 0; block < plan.depth; block++) this.panel(plan, first, end, block);
       if (!plan.closes) continue;
       for (let column = first; column < end; column++) this.job(plan.job(column));
-      if (plan.depth > 0) this.resultsFreed.add(this.lastTokenSent + 3);
+      if (plan.depth > 0) this.resultsFreed.add(this.lastTokenSent + this.beats + 2);
     }
     return taken;
   }
@@ -174,6 +184,9 @@ export class Timeline {
 
   private job(job: Job): void {
     const { operands, stores } = job;
+    const { beats } = this;
+    // From the first token to the last, at the pipeline's own pace.
+    const streaming = (job.tokens - 1) * beats;
     const asked = operands.map(() => this.act());
     const queued = asked.at(-1) ?? this.act();
     const dispatched = Math.max(
@@ -194,7 +207,10 @@ export class Timeline {
         this.port.read('operands', run, asked[index], this.operandLines.roomFor(1)),
         this.operandLines.roomFor(lines),
       );
-      const taken = Math.max(taking + lines, arrived + DELAY.lineToVector);
+      const firstArrived = Math.max(this.port.firstLine + lines / job.tokens, taking);
+      // Narrow lanes may take lines more slowly than they come.
+      const paced = run.taken === 'as' && streaming >= lines ? firstArrived + streaming : 0;
+      const taken = Math.max(taking + lines, Math.max(arrived, paced) + DELAY.lineToVector);
       // A run that is longer than the queue holds up the stream until most of it is taken.
       const backedUp = lines > this.queues.operandLines ? taken - this.queues.operandLines : 0;
       this.port.delivered(Math.max(arrived, backedUp));
@@ -202,13 +218,13 @@ export class Timeline {
       else if (run.taken === 'along')
         firstSent = Math.max(firstSent, arrived - lines + DELAY.lineToVector);
       else lastSent = taken;
-      const freed = run.taken === 'along' ? firstSent + job.tokens : taken;
+      const freed = run.taken === 'along' ? firstSent + streaming + 1 : taken;
       this.operandLines.add(lines, taken - lines, freed + 4);
       taking = taken;
     }
     // A store's last line of exponents, or the rest of its last row, follows its last token.
     const steps = storeLines > 0 ? storeLines - (stores.length > 1 ? 1 : 3) : job.tokens;
-    lastSent = Math.max(lastSent, firstSent + steps - 1);
+    lastSent = Math.max(lastSent, firstSent + Math.max(steps - 1, streaming));
     if (storeLines > 0) lastSent = this.store(job, storeLines, firstSent, lastSent);
 
     this.lastTokenSent = lastSent;
@@ -226,7 +242,10 @@ export class Timeline {
     firstSent: number,
     lastSent: number,
   ): number {
-    const delay = stores.length > 1 ? this.jobLatency[endsIn] : DELAY.tokenToStore;
+    const delay =
+      stores.length > 1
+        ? this.jobLatency[endsIn]
+        : DELAY.tokenToStore + Math.max(0, this.beats - 4);
     const roomAt = this.storedLines.roomFor(lines);
     const from = Math.max(firstSent + delay, this.port.written - this.design.memory.latency);
     const drained = this.port.write(stores, firstSent + delay, lastSent + delay);

@@ -10,6 +10,7 @@ import {
   LOADER_LEAD,
   queuesOf,
   tabledActivations,
+  vectorTiming,
   WRITE_BURST_WORDS,
 } from '../../target/design/hardware.js';
 import {
@@ -129,6 +130,7 @@ export function packageView(design: Design): object {
   return {
     ...design,
     ...hardware,
+    ...vectorTiming(design),
     formats,
     queues: queuesOf(design),
     burstWords: { read: BURST_WORDS, write: WRITE_BURST_WORDS },
@@ -164,7 +166,7 @@ export function packageView(design: Design): object {
     log2e: `{${formats.FACTOR_SHIFT_BITS}'d${LOG2E.shift}, ${formats.FACTOR_BITS}'d${LOG2E.mantissa}}`,
     hasWideBuffer: Number(hardware.wideBuffer.depth > 0),
     // An absent buffer still needs an address type.
-    wideDepth: Math.max(hardware.wideBuffer.depth, 2),
+    wideDepth: Math.max(capacity.wideColumns * tokenTile, 2),
     addressBits: ADDRESS_BITS,
     wideLines: WIDE_LINES,
     opcodeBits: HEADER.opcode.bits,
@@ -217,7 +219,7 @@ export function tablesView({ capacity }: Design): object {
     entryBits: ENTRY.valueBits + ENTRY.slopeBits,
     gapTables: activations.length,
     gapCodes: eachTable(
-      activations.map(([name]) => `attnforge_pkg::Activation${pascalCase(name)}`),
+      activations.map(([name]) => `3'd${COMMANDS.product.activation.toCode(name)}`),
     ),
     gapRangeBits: eachTable(activations.map(([, { rangeBits }]) => `3'd${rangeBits}`)),
     expEntries: EXP_TABLE.values.length,

@@ -12,12 +12,14 @@ const LIBRARY_FOLDERS = ['cells', 'bus', 'vector', 'engine', 'control'];
 const LIBRARY_PREFIX = /\battnforge_/g;
 
 /** Modules that only some designs instantiate. */
-function unusedModules({ capacity: { features } }: Design): string[] {
+function unusedModules({ capacity: { features, wideColumns } }: Design): string[] {
   const needs: [boolean, string[]][] = [
     [features.norm, ['divide', 'multiply', 'moments', 'norm', 'inverse_deviation']],
     [hasLogSums(features), ['logarithm']],
     [features.rowTotals, ['row_totals']],
     [features.hadamard, ['hadamard']],
+    [features.hadamard || features.rotation, ['pairs']],
+    [wideColumns > 0, ['wide_buffer']],
   ];
   return needs.flatMap(([needed, modules]) => (needed ? [] : modules));
 }

@@ -56,6 +56,7 @@ const MEANINGS: { readonly [Path in keyof Sections]: Record<keyof Sections[Path]
     engines: 'Each has a systolic array and a memory port',
     rows: "The array's summed dimension, and the size of a block of numbers",
     cols: "The array's outputs in each cycle",
+    lanes: "Lanes of an engine's vector pipeline, up to rows; fewer are smaller and slower",
     pack: 'Two multiplications in each DSP. Needs UltraScale+',
     tokenTile: 'Tokens held on chip at once',
     busBits: 'The AXI data width',

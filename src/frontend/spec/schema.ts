@@ -121,6 +121,7 @@ const HARDWARE_KEYS = {
   engines: whole(1, LIMITS.engines).optional(),
   rows: powerOfTwo(4, LIMITS.arraySide).optional(),
   cols: powerOfTwo(4, LIMITS.arraySide).optional(),
+  lanes: powerOfTwo(1, LIMITS.arraySide).optional(),
   clockMHz: real(1, 1000).optional(),
   pack: flag.optional(),
   tokenTile: whole(1, LIMITS.tokenTile).optional(),

@@ -24,6 +24,8 @@ export interface Design extends ArraySize {
   readonly device?: Device;
   readonly clockMHz: number;
   readonly pack: boolean;
+  /** Of an engine's vector pipeline. A token takes `rows / lanes` cycles through it. */
+  readonly lanes: number;
   readonly tokenTile: number;
   readonly busBits: number;
   /** The form of HLS that the spec asks for; without one, the kernel where it can serve. */
@@ -100,7 +102,12 @@ function chooseWeightFormat(
   return { fp4, stack: language ? Math.max(1, stack) : 1 };
 }
 
-function check({ graph, shape, rows, tokenTile, pack, device, fractionBits }: Sizing): void {
+function check({ graph, shape, rows, lanes, tokenTile, pack, device, fractionBits }: Sizing): void {
+  if (lanes > rows) {
+    throw new InputError(
+      `hardware.lanes: ${lanes} is more than the array's ${rows} rows; use ${rows} or fewer`,
+    );
+  }
   const longest = longestLoop(shape);
   if (tokenTile < longest && tokenTile < rows) {
     throw new InputError(
@@ -141,6 +148,7 @@ export function sizeDesign(spec: DesignSpec, graph: Graph): Sizing {
     device,
     clockMHz,
     pack: hardware.pack ?? false,
+    lanes: hardware.lanes ?? size.rows,
     tokenTile: hardware.tokenTile ?? chooseTile(shape, size),
     busBits,
     hls: hardware.hls,

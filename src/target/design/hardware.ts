@@ -37,7 +37,7 @@ export function queuesOf({ weightFormat }: Design): Queues {
   };
 }
 
-/** DSPs in each lane of the vector pipeline, of which there is one for each row of the array. */
+/** DSPs in each lane of the vector pipeline. */
 export const laneDsps = ({ norm, logFeatures }: Partial<Capacity['features']>): number =>
   3 + (norm ? 3 : 0) + (logFeatures ? 1 : 0);
 
@@ -65,6 +65,32 @@ export interface Buffer {
   readonly style: 'block' | 'ultra';
 }
 
+/** How the depths of the vector pipeline follow from its lanes, in cycles. */
+export interface VectorTiming {
+  /** That a token takes to enter. */
+  readonly beats: number;
+  /** From a token's last beat to the sum or the maximum of its row. */
+  readonly reduceTime: number;
+  /** That the softmax's first beat waits for the maxima, beyond the time of the exp table. */
+  readonly softmaxWait: number;
+  readonly hadamardTime: number;
+}
+
+/** Cycles that the exp table leaves for finding the maxima. */
+const MAXIMA_SLACK = 8;
+
+export function vectorTiming({ rows, lanes }: Design): VectorTiming {
+  const beats = rows / lanes;
+  const reduceTime = Math.max(2, Math.log2(lanes) + Number(beats > 1));
+  return {
+    beats,
+    reduceTime,
+    softmaxWait: Math.max(0, reduceTime + beats - 1 - MAXIMA_SLACK),
+    // Each of its two stages waits for a partner that is in a later beat.
+    hadamardTime: 2 + Math.floor(1 / lanes) + Math.floor(2 / lanes),
+  };
+}
+
 export interface Hardware {
   readonly tokenBits: number;
   readonly dotBits: number;
@@ -86,7 +112,7 @@ function arrayLatencyOf({ rows, cols, pack }: Design): number {
 }
 
 export function hardwareOf(design: Design): Hardware {
-  const { rows, tokenTile, geometry, device, capacity } = design;
+  const { rows, lanes, tokenTile, geometry, device, capacity } = design;
   const buffer = (bits: number, columns: number): Buffer => {
     const depth = columns * tokenTile;
     return { bits, depth, style: device?.uram && depth >= URAM_LEAST_DEPTH ? 'ultra' : 'block' };
@@ -102,7 +128,7 @@ export function hardwareOf(design: Design): Hardware {
       rows * MANTISSA_BITS + EXPONENT_BITS + FACTOR_SHIFT_BITS,
       capacity.blockColumns,
     ),
-    wideBuffer: buffer(rows * WIDE_BITS, capacity.wideColumns),
+    wideBuffer: buffer(lanes * WIDE_BITS, (capacity.wideColumns * rows) / lanes),
   };
 }
 

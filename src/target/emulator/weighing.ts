@@ -3,7 +3,7 @@ import type { CommandOf } from '../isa/commands.js';
 import { squareLines, WIDE_LINES } from '../isa/memory.js';
 import { MASK_QUERIES, maskLines, type Span } from '../isa/schedule.js';
 import { quantiseWide } from '../numerics/blocks.js';
-import { saturate, scale } from '../numerics/fixed.js';
+import { type Overflow, saturate, scale } from '../numerics/fixed.js';
 import { NORMALISED_FRACTION_BITS } from '../numerics/formats.js';
 import {
   FOLD_EXCESS,
@@ -91,17 +91,30 @@ export class Square {
     return wide;
   }
 
+  /** A hidden score is zero, so that it raises no flag, here or later. */
   private scores(keys = this.command.keys, column = this.command.queryColumn): Int32Array {
     const { design, overflow } = this.context;
-    const { firstQuery, queries } = this.span;
-    const blocks = gatherBlocks(
-      [this.engine],
-      column,
-      this.command.headBlocks,
-      firstQuery,
-      queries,
-    );
-    return multiply(blocks, this.read(keys), 1, this.rows, design.fractionBits, overflow);
+    const { firstQuery, queries, masked } = this.span;
+    const { rows, engine, command } = this;
+    const scoresOf = (query: number, count: number, squares: Int8Array, flag: Overflow) => {
+      const blocks = gatherBlocks([engine], column, command.headBlocks, firstQuery + query, count);
+      return multiply(blocks, squares, 1, rows, design.fractionBits, flag);
+    };
+    const ofAll = masked ? { saturated: false } : overflow;
+    const wide = scoresOf(0, queries, this.read(keys), ofAll);
+    if (!masked) return wide;
+
+    return this.eachQuery(wide, (row, query) => {
+      const visible = this.visibleTo(query) as Uint8Array;
+      for (let key = 0; key < rows; key++) row[key] *= visible[key];
+      // A product gives one flag for all its sums. To see whose it is, take the hidden keys away.
+      if (!ofAll.saturated || overflow.saturated) return;
+      const isSeen = (line: number): boolean => line === 0 || visible[line - 1] === 1;
+      const seen = this.read(keys).map((byte, at) =>
+        isSeen(Math.floor(at / rows) % squareLines(rows)) ? byte : 0,
+      );
+      scoresOf(query, 1, seen, overflow);
+    });
   }
 
   private visibleTo(query: number): Uint8Array | undefined {

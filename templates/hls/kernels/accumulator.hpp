@@ -19,17 +19,18 @@ class Accumulator {
   Accumulator() {
 #pragma HLS INLINE
 #pragma HLS ARRAY_PARTITION variable=sums_ complete dim=3
+#pragma HLS ARRAY_PARTITION variable=overflowed_ complete dim=3
   }
 
   // sum = round_shift(sum, rescale) + term, for one token and tile. Step 0 starts afresh.
-  void add(int step, int tile, int token, int rescale, const Products<Cfg>& products,
-           bool& saturated) {
+  void add(int step, int tile, int token, int rescale, const Products<Cfg>& products) {
 #pragma HLS INLINE
     constexpr int parts = Cfg::group / Cfg::cols;
   each_column:
     for (int c = 0; c < Cfg::cols; ++c) {
 #pragma HLS UNROLL
       const Product<Cfg> product = products.lane[c];
+      bool saturated = false;
       const Term term = align_term<Product<Cfg>::dot_bits>(product.dot, product.exponent,
                                                            Cfg::fraction_bits, saturated);
     each_part:
@@ -38,13 +39,15 @@ class Accumulator {
         if (part == tile % parts) {
           Sum& sum = sums_[tile / parts][token][part * Cfg::cols + c];
           sum = (step == 0 ? Sum(0) : round_shift<sum_bits>(sum, rescale)) + term;
+          bool& overflowed = overflowed_[tile / parts][token][part * Cfg::cols + c];
+          overflowed = saturated || (step != 0 && overflowed);
         }
       }
     }
   }
 
   // Takes in all `MaxSteps` steps of one GEMM.
-  void add_all(int tokens, Stream<Products<Cfg>>& products, bool& saturated) {
+  void add_all(int tokens, Stream<Products<Cfg>>& products) {
 #pragma HLS INLINE
   each_step:
     for (int step = 0; step < MaxSteps; ++step) {
@@ -55,14 +58,14 @@ class Accumulator {
 #pragma HLS PIPELINE II=1
 #pragma HLS LOOP_FLATTEN off
 #pragma HLS LOOP_TRIPCOUNT max=Cfg::tokens
-          add(step, tile, token, 0, products.read(), saturated);
+          add(step, tile, token, 0, products.read());
         }
       }
     }
   }
 
   // One token's finished sums for a block of columns.
-  WideBlock<Cfg> read(int block, int token, bool& saturated) const {
+  WideBlock<Cfg> read(int block, int token, Overflows<Cfg>& overflows) const {
 #pragma HLS INLINE
     constexpr int parts = Cfg::group / Cfg::rows;
     WideBlock<Cfg> wide;
@@ -70,12 +73,29 @@ class Accumulator {
     for (int i = 0; i < Cfg::rows; ++i) {
 #pragma HLS UNROLL
       Sum sum = 0;
+      overflows.lane[i] = false;
     each_part:
       for (int part = 0; part < parts; ++part) {
 #pragma HLS UNROLL
-        if (part == block % parts) sum = sums_[block / parts][token][part * Cfg::rows + i];
+        if (part == block % parts) {
+          sum = sums_[block / parts][token][part * Cfg::rows + i];
+          overflows.lane[i] = overflowed_[block / parts][token][part * Cfg::rows + i];
+        }
       }
-      wide.lane[i] = leave_accumulator<sum_bits>(sum, saturated);
+      wide.lane[i] = leave_accumulator<sum_bits>(sum, overflows.lane[i]);
+    }
+    return wide;
+  }
+
+  // The same, where every sum counts.
+  WideBlock<Cfg> read(int block, int token, bool& saturated) const {
+#pragma HLS INLINE
+    Overflows<Cfg> overflows;
+    const WideBlock<Cfg> wide = read(block, token, overflows);
+  each_lane:
+    for (int i = 0; i < Cfg::rows; ++i) {
+#pragma HLS UNROLL
+      saturated |= overflows.lane[i];
     }
     return wide;
   }
@@ -98,6 +118,7 @@ class Accumulator {
   using Sum = Int<sum_bits>;
 
   Sum sums_[ceil_div(Columns, Cfg::group)][Cfg::tokens][Cfg::group];
+  bool overflowed_[ceil_div(Columns, Cfg::group)][Cfg::tokens][Cfg::group];  // in any term
 };
 
 }  // namespace attnforge

@@ -12,10 +12,11 @@
 
 namespace attnforge {
 
-// softmax_block for one query.
+// softmax_block for one query. Only a score that it sees can raise the flag.
 template <class Cfg>
 Block<Cfg> weigh_scores(SoftmaxRow<Cfg>& row, int query, const WideBlock<Cfg>& scores,
-                        const KeyTags<Cfg>& tags, Rescale& rescale) {
+                        const Overflows<Cfg>& overflows, const KeyTags<Cfg>& tags, Rescale& rescale,
+                        bool& saturated) {
 #pragma HLS INLINE
   ValueExponents<Cfg> exponents;
   Visibility<Cfg> visible;
@@ -24,6 +25,7 @@ each_key:
 #pragma HLS UNROLL
     exponents.lane[key] = tags.lane[key].value_exponent;
     visible.lane[key] = query >= tags.lane[key].first_query;
+    saturated |= visible.lane[key] && overflows.lane[key];
   }
   return softmax_block(row, scores, exponents, visible, rescale);
 }
@@ -31,10 +33,12 @@ each_key:
 // Gives a probability block and a rescale for each score block, and then a factor for each query.
 template <class Cfg, int Heads>
 void streaming_softmax(Extent extent, Stream<WideBlock<Cfg>>& scores,
-                       Stream<KeyTags<Cfg>>& key_tags, Stream<Block<Cfg>>& probabilities,
-                       Stream<Rescale>& rescales, Stream<Factor>& factors) {
+                       Stream<Overflows<Cfg>>& overflows, Stream<KeyTags<Cfg>>& key_tags,
+                       Stream<Block<Cfg>>& probabilities, Stream<Rescale>& rescales,
+                       Stream<Factor>& factors, Stream<bool>& flag) {
   SoftmaxRow<Cfg> rows[Cfg::tokens];
 #pragma HLS AGGREGATE variable=rows
+  bool saturated = false;
 each_head:
   for (int head = 0; head < Heads; ++head) {
   each_block:
@@ -48,7 +52,8 @@ each_head:
 #pragma HLS LOOP_TRIPCOUNT max=Cfg::tokens
         SoftmaxRow<Cfg> row = first == 0 ? empty_softmax_row<Cfg>() : rows[query];
         Rescale rescale;
-        probabilities.write(weigh_scores(row, query, scores.read(), tags, rescale));
+        probabilities.write(
+            weigh_scores(row, query, scores.read(), overflows.read(), tags, rescale, saturated));
         rescales.write(rescale);
         rows[query] = row;
       }
@@ -60,6 +65,7 @@ each_head:
       factors.write(softmax_factor(extent.keys == 0 ? empty_softmax_row<Cfg>() : rows[query]));
     }
   }
+  flag.write(saturated);
 }
 
 template <class Cfg, int Engine, class Output>
@@ -71,20 +77,22 @@ void head_engine(Extent extent, Stream<Block<Cfg>>& queries, Stream<Block<Cfg>>&
   constexpr int bypass_depth = rescale_depth<Cfg>();
 
   Stream<WideBlock<Cfg>> scores;
+  Stream<Overflows<Cfg>> overflows;
   Stream<Block<Cfg>> probabilities;
   Stream<Rescale> rescales;
   Stream<Factor> factors;
   Stream<bool> score_flag;
   ATTNFORGE_DEPTH(scores, kLinkDepth);
+  ATTNFORGE_DEPTH(overflows, kLinkDepth);
   ATTNFORGE_DEPTH(probabilities, kLinkDepth);
   ATTNFORGE_DEPTH(rescales, bypass_depth);
   ATTNFORGE_DEPTH(factors, kLinkDepth);
   ATTNFORGE_DEPTH(score_flag, kSingleDepth);
 
   ATTNFORGE_STAGES(Cfg);
-  ATTNFORGE_STAGE(compute_scores<Cfg, heads>(extent, queries, keys, scores, score_flag));
-  ATTNFORGE_STAGE(
-      streaming_softmax<Cfg, heads>(extent, scores, key_tags, probabilities, rescales, factors));
+  ATTNFORGE_STAGE(compute_scores<Cfg, heads>(extent, queries, keys, scores, overflows));
+  ATTNFORGE_STAGE(streaming_softmax<Cfg, heads>(extent, scores, overflows, key_tags, probabilities,
+                                                rescales, factors, score_flag));
   ATTNFORGE_STAGE(compute_context<Cfg, heads>(extent, probabilities, rescales, values, factors,
                                               score_flag, context, flag));
 }

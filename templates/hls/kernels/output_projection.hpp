@@ -38,7 +38,7 @@ void sum_output(int tokens, Stream<Products<Cfg>>& products, Stream<WideBlock<Cf
 #pragma HLS AGGREGATE variable=bias
   bool saturated = false;
 
-  sums.add_all(tokens, products, saturated);
+  sums.add_all(tokens, products);
   fill_from(biases, bias);
 each_token:
   for (int token = 0; token < tokens; ++token) {

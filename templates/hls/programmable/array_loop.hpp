@@ -21,12 +21,13 @@ struct Destination {
 // sum = round_shift(sum, rescale) + term, in each of the array's columns.
 template <class Cfg>
 void accumulate(Watched<Sum<Cfg>> (&sums)[Cfg::panel], const Destination& to, int rescale,
-                const Products<Cfg>& products, bool& saturated) {
+                const Products<Cfg>& products) {
 #pragma HLS INLINE
 each_column:
   for (int c = 0; c < Cfg::cols; ++c) {
 #pragma HLS UNROLL
     const Product<Cfg> product = products.lane[c];
+    bool saturated = false;
     const Term term = align_term<Product<Cfg>::dot_bits>(product.dot, product.exponent,
                                                          Cfg::fraction_bits, saturated);
   each_part:
@@ -34,8 +35,10 @@ each_column:
 #pragma HLS UNROLL
       if (part == to.tile % Cfg::panel_passes) {
         Sum<Cfg> sum = sums[part * Cfg::cols + c];
-        sum = to.fresh ? Sum<Cfg>(0) : round_shift<sum_bits<Cfg>()>(sum, rescale);
-        sums[part * Cfg::cols + c] = Sum<Cfg>(sum + term);
+        if (to.fresh) sum = {0, false};
+        sum.value = round_shift<sum_bits<Cfg>()>(sum.value, rescale) + term;
+        sum.overflowed |= saturated;
+        sums[part * Cfg::cols + c] = sum;
       }
     }
   }
@@ -45,7 +48,7 @@ each_column:
 // loaded. Weights arrive by step and then by column; the last tile is filled up with zeros.
 template <class Cfg>
 void run_arrays(const Operation& operation, Stream<Block<Cfg>> (&columns)[Cfg::engines],
-                Buffers<Cfg>& buffers, bool& saturated) {
+                Buffers<Cfg>& buffers) {
   constexpr int latency = Cfg::array_latency;
   const ArrayOperation op = operation.array;
   const int tiles = ceil_div(op.width, Cfg::cols);
@@ -99,7 +102,7 @@ each_beat:
         int rescale = 0;
         if (op.rescales) rescale = buffers.rescales[e][leaving.square][leaving.token];
         accumulate<Cfg>(buffers.sums[e][leaving.tile / Cfg::panel_passes][leaving.token], leaving,
-                        rescale, products, saturated);
+                        rescale, products);
       }
     }
 

@@ -16,7 +16,10 @@ constexpr int sum_bits() {
 }
 
 template <class Cfg>
-using Sum = Int<sum_bits<Cfg>()>;
+struct Sum {
+  Int<sum_bits<Cfg>()> value;
+  bool overflowed;  // in any of its terms
+};
 
 template <class Cfg>
 struct Buffers {

@@ -35,6 +35,7 @@ void compute(Stream<Operation>& operations, Stream<Block<Cfg>> (&columns)[Cfg::e
 #pragma HLS ARRAY_PARTITION variable=buffers.totals complete dim=1
 #pragma HLS AGGREGATE variable=buffers.blocks
 #pragma HLS AGGREGATE variable=buffers.wide
+#pragma HLS AGGREGATE variable=buffers.sums
 
   bool saturated = false;
   bool ended = false;
@@ -42,7 +43,7 @@ each_operation:
   while (!ended) {
     const Operation operation = operations.read();
     if (operation.unit == Operation::Unit::array) {
-      run_arrays(operation, columns, buffers, saturated);
+      run_arrays(operation, columns, buffers);
     } else if (operation.unit == Operation::Unit::vector) {
       run_vectors(operation, operands, buffers, results, saturated);
     } else if (operation.unit == Operation::Unit::norm) {

@@ -75,7 +75,7 @@ struct VectorOperation {
   Function function;
   isa::Activation activation;
 
-  std::uint8_t keys;  // lanes that hold one
+  std::uint8_t empty_slots;  // the last lanes, which hold no key
   bool masked;
 
   isa::Gather gather;

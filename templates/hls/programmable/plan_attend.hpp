@@ -113,7 +113,7 @@ each_square:
 #pragma HLS PIPELINE II=6  // the orders below share one stream
     Operation operation = operation_on(Operation::Unit::vector, span.first_query, span.queries);
     VectorOperation& vector = operation.vector = weighing(head, expansion, op, span, square);
-    vector.keys = keys_in<Cfg>(span, square);
+    vector.empty_slots = Cfg::rows - keys_in<Cfg>(span, square);
     issue(orders, operation);
 
     if (vector.has_gains) {

@@ -46,22 +46,24 @@ RowOperands row_operands(const VectorOperation& op, const SoftmaxRow<Cfg>& softm
   return row;
 }
 
-// The lanes of a column of sums.
+// The lanes of a column of sums. A hidden score becomes zero, so that it can raise no flag.
 template <class Cfg>
 WideBlock<Cfg> finish_sums(const Watched<Sum<Cfg>> (&sums)[Cfg::panel], int column,
-                           bool& saturated) {
+                           const Visibility<Cfg>& visible, bool& saturated) {
 #pragma HLS INLINE
   WideBlock<Cfg> wide;
 each_lane:
   for (int i = 0; i < Cfg::rows; ++i) {
 #pragma HLS UNROLL
-    Sum<Cfg> sum = 0;
+    Sum<Cfg> sum = {0, false};
   each_part:
     for (int part = 0; part < Cfg::panel_squares; ++part) {
 #pragma HLS UNROLL
       if (part == column % Cfg::panel_squares) sum = sums[part * Cfg::rows + i];
     }
-    wide.lane[i] = leave_accumulator<sum_bits<Cfg>()>(sum, saturated);
+    if (!visible.lane[i]) sum = {0, false};
+    saturated |= sum.overflowed;
+    wide.lane[i] = leave_accumulator<sum_bits<Cfg>()>(sum.value, saturated);
   }
   return wide;
 }
@@ -74,7 +76,7 @@ each_lane:
   for (int i = 0; i < Cfg::rows; ++i) {
 #pragma HLS UNROLL
     const bool sees = (int(mask.lane[i]) >> (query % isa::kMaskQueries) & 1) != 0;
-    visible.lane[i] = i < op.keys && (sees || !(Cfg::has_masks && op.masked));
+    visible.lane[i] = i < Cfg::rows - op.empty_slots && (sees || !(Cfg::has_masks && op.masked));
   }
   return visible;
 }

@@ -158,17 +158,17 @@ each_token:
     for (int e = 0; e < Cfg::engines; ++e) {
 #pragma HLS UNROLL
       if (takes_operand) operands[e].of_token = supplies[e].read();
+      const Visibility<Cfg> visible = visible_keys<Cfg>(op, operands[e].of_token, index);
       WideBlock<Cfg> sums = zero_wide<Cfg>();
       if (op.from_sums) {
         sums = finish_sums<Cfg>(buffers.sums[e][op.sum_column / Cfg::panel_squares][token],
-                                op.sum_column, saturated);
+                                op.sum_column, visible, saturated);
       }
       WideBlock<Cfg> stored = zero_wide<Cfg>();
       if (reads_wide) stored = buffers.wide[e][op.wide_source][token];
       SoftmaxRow<Cfg> softmax = buffers.softmax_rows[e][token];
       const Wide total = buffers.totals[e][token];
 
-      const Visibility<Cfg> visible = visible_keys<Cfg>(op, operands[e].of_token, index);
       const RowOperands of_row = row_operands(op, softmax, total, buffers.norm_rows[token]);
       WideBlock<Cfg> row = run_lanes(op, sums, stored, operands[e], of_row, visible, saturated);
 

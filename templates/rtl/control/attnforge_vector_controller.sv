@@ -24,6 +24,8 @@ module attnforge_vector_controller (
 );
 
   localparam int Engines   = attnforge_pkg::Engines;
+  localparam int Beats     = attnforge_pkg::Beats;
+  localparam int BeatBits  = attnforge_pkg::BeatBits;
   localparam int WideLines = attnforge_pkg::WideLines;
   localparam int LineBits  = $clog2(attnforge_pkg::OperandLines) + 1;
 
@@ -68,29 +70,53 @@ module attnforge_vector_controller (
     assign has_line[e] = any_q;
   end
 
-  // A token may need lead-in steps: the other lines of a wide row, or a square's exponents.
+  // A token may need lead-in steps: the other lines of a wide row, or a square's exponents. They
+  // overlap the later beats of the token before it.
 
   attnforge_token_t token_q;
   attnforge_take_t take, take_q;
   attnforge_tag_t tag_q;
+  attnforge_beat_index_t pause, pause_q;
   logic [attnforge_pkg::CountBits-1:0] tokens_left_q;
   logic [3:0] operand_lines, operand_lines_q;
   logic [1:0] lead_q, results_q, next_lead;
-  logic loads_q, stores_q, wide_q, first_q, last_q, half_q, beat_half_q;
+  logic loads_q, stores_q, wide_q, first_q, last_q, half_q, beat_half_q, paused_q;
   logic [$clog2(attnforge_pkg::MaskQueries)-1:0] mask_place_q;
-  logic no_lead_q, wants_operand_q, wants_exponents_q, masked;
+  logic no_lead_q, wants_operand_q, wants_exponents_q, masked, more_beats;
   logic preparing, wants_line, step, sends, ends_square, has_results, frees, next_weighs_values;
+
+  // The tile's bitmap, a byte ahead of its use. Only jobs that start at token 0 store blocks.
+
+  localparam int Bytes    = (attnforge_pkg::TokenTile + 7) / 8;
+  localparam int ByteBits = $clog2(Bytes + 1);
+
+  logic [(8<<ByteBits)-1:0] bitmap;
+  logic [ByteBits-1:0] byte_q;
+  logic [7:0] ends_q, next_ends_q;
+
+  assign bitmap = (8 << ByteBits)'(ends_square_i);
+
+  always_ff @(posedge clk_i) begin
+    next_ends_q <= bitmap[32'(byte_q)*8+:8];
+    if (idle) {ends_q, byte_q} <= {bitmap[7:0], ByteBits'(1)};
+    else if (sends && &mask_place_q) {ends_q, byte_q} <= {next_ends_q, byte_q + 1'b1};
+    else if (sends) ends_q <= ends_q >> 1;
+  end
 
   assign preparing   = state_q == Operands;
   assign masked      = attnforge_pkg::HasMasks && job_o.masked;
   assign wants_line  = loads_q || (masked && no_lead_q && mask_place_q == '0);
-  assign step        = state_q == Tokens && (!wants_line || &has_line)
+  assign step        = state_q == Tokens && !paused_q && (!wants_line || &has_line)
                     && !(stores_q && stores_full_i);
   assign sends       = step && no_lead_q;
-  assign ends_square = ends_square_i[token_q] || last_q;
+  assign more_beats  = Beats > 1 && tag_q.valid && !(&tag_q.beat);
+  assign pause       = Beats > 32'(next_lead) ? BeatBits'(Beats - 1 - 32'(next_lead)) : '0;
+  assign ends_square = ends_q[0] || last_q;
   assign has_results = !job_o.from_results || results_q != '0;
   assign takes       = (wants_operand_q && &has_line) || (step && wants_line);
-  assign frees       = sends && last_q && job_o.frees_results;
+  // The job's last beat is next
+  assign frees       = job_o.frees_results && (Beats == 1 ? sends && last_q
+                     : tag_q.valid && tag_q.last && 32'(tag_q.beat) == Beats - 2);
 
   // Gamma and beta, or two biases; or the exponents of V, then a bias
   assign next_weighs_values = next_job.softmax || next_job.mix;
@@ -148,7 +174,17 @@ module attnforge_vector_controller (
       mask_place_q  <= mask_place_q + 1'b1;
       last_q        <= 32'(tokens_left_q) == 2;
     end
-    tag_q       <= {!rst_i && sends, first_q, last_q, ends_square, token_q};
+    if (sends) pause_q <= pause;
+    else pause_q <= pause_q - 1'b1;
+    paused_q <= Beats > 1 && !idle && (sends ? pause != '0 : paused_q && 32'(pause_q) != 1);
+
+    // The tag names its token until its last beat, so what is read by token holds for all its beats.
+    if (!more_beats) begin
+      {tag_q.first, tag_q.last, tag_q.ends_square} <= {first_q, last_q, ends_square};
+      tag_q.token <= token_q;
+    end
+    tag_q.valid <= !rst_i && (sends || more_beats);
+    tag_q.beat  <= more_beats ? tag_q.beat + 1'b1 : '0;
     take_q      <= !rst_i && takes ? take : attnforge_pkg::TakeNothing;
     beat_half_q <= half_q;
   end

@@ -136,10 +136,11 @@ module attnforge_engine (
   attnforge_sum_tag_t result_tag;
   attnforge_tag_t block_tag;
   attnforge_block_t block;
-  attnforge_row_t result;
+  attnforge_slice_t result;
+  attnforge_lane_flags_t result_overflows;
   logic [Cols-1:0] load, sum_overflows;
   attnforge_results_t results;
-  logic swapped, loaded, sum_overflow, results_ready;
+  logic swapped, loaded, results_ready;
 
   attnforge_weight_loader u_loader (
     .clk_i,
@@ -175,22 +176,25 @@ module attnforge_engine (
     .overflows_o    (sum_overflows)
   );
 
-  assign sum_overflow = result_tag.valid && result_tag.close && |sum_overflows;
-
   attnforge_result_buffer u_results (
     .clk_i,
-    .tag_i    (result_tag),
-    .results_i(results),
-    .ready_o  (results_ready),
-    .half_i   (beat_q.result_half),
-    .part_i   (job_q.result_part),
-    .token_i  (beat_tag.token),
-    .row_o    (result)
+    .tag_i      (result_tag),
+    .results_i  (results),
+    .overflows_i(sum_overflows),
+    .ready_o    (results_ready),
+    .half_i     (beat_q.result_half),
+    .part_i     (job_q.result_part),
+    .reads_i    (job_q.from_results),
+    .token_i    (beat_tag.token),
+    .beat_i     (beat_tag.beat),
+    .row_o      (result),
+    .overflows_o(result_overflows)
   );
 
   // The vector path
 
-  attnforge_row_t addends, gains, stored, row;
+  attnforge_row_t addends, gains;
+  attnforge_slice_t stored, row;
   attnforge_line_t exponents, mask;
   attnforge_exponent_t exponent;
   attnforge_tag_t row_tag;
@@ -212,23 +216,14 @@ module attnforge_engine (
   );
 
   if (attnforge_pkg::HasWideBuffer) begin : g_wide
-    attnforge_wide_address_t read_address_q;
-
-    always_ff @(posedge clk_i) begin
-      read_address_q <= job_q.source_start + attnforge_pkg::WideAddressBits'(beat_tag.token);
-    end
-
-    attnforge_ram #(
-      .Width(Rows * attnforge_pkg::WideBits),
-      .Depth(attnforge_pkg::WideDepth),
-      .Style(attnforge_pkg::WideStyle)
-    ) u_rows (
+    attnforge_wide_buffer u_wide (
       .clk_i,
-      .write_i        (row_tag.valid && job_q.to_wide),
-      .write_address_i(job_q.wide_start + attnforge_pkg::WideAddressBits'(row_tag.token)),
-      .write_data_i   (row),
-      .read_address_i (read_address_q),
-      .read_data_o    (stored)
+      .write_start_i(job_q.wide_start),
+      .write_tag_i  (attnforge_pkg::only_if(job_q.to_wide, row_tag)),
+      .row_i        (row),
+      .read_start_i (job_q.source_start),
+      .read_tag_i   (beat_tag),
+      .row_o        (stored)
     );
   end else begin : g_no_wide
     assign stored = '0;
@@ -236,24 +231,25 @@ module attnforge_engine (
 
   attnforge_vector_unit u_vector (
     .clk_i,
-    .rst_i      (rst_q),
-    .job_i      (job_q),
-    .tag_i      (beat_tag),
-    .result_i   (result),
-    .stored_i   (stored),
-    .norm_i     (norm_q),
-    .addends_i  (addends),
-    .gains_i    (gains),
-    .exponents_i(exponents),
-    .exponent_i (exponent),
-    .mask_i     (mask),
-    .row_tag_o  (row_tag),
-    .row_o      (row),
-    .block_tag_o(block_tag),
-    .block_o    (block),
+    .rst_i             (rst_q),
+    .job_i             (job_q),
+    .tag_i             (beat_tag),
+    .result_i          (result),
+    .result_overflows_i(result_overflows),
+    .stored_i          (stored),
+    .norm_i            (norm_q),
+    .addends_i         (addends),
+    .gains_i           (gains),
+    .exponents_i       (exponents),
+    .exponent_i        (exponent),
+    .mask_i            (mask),
+    .row_tag_o         (row_tag),
+    .row_o             (row),
+    .block_tag_o       (block_tag),
+    .block_o           (block),
     .moments_o,
-    .overflow_o (vector_overflow),
-    .done_o     (job_done)
+    .overflow_o        (vector_overflow),
+    .done_o            (job_done)
   );
 
   // Writing
@@ -261,22 +257,18 @@ module attnforge_engine (
   attnforge_address_t store_address;
   attnforge_line_t store_line;
   attnforge_bytes_t store_strobes;
-  logic stores_scalars, stores_rows, stores_blocks;
   logic store_valid, store_last, stores_full, writing, write_error, stray_write;
-
-  assign stores_scalars = job_q.store == attnforge_pkg::StoreScalars;
-  assign stores_rows    = job_q.store == attnforge_pkg::StoreWide || stores_scalars;
-  assign stores_blocks  = job_q.store == attnforge_pkg::StoreBlocks;
 
   attnforge_store u_store (
     .clk_i,
     .rst_i       (rst_q),
+    .start_i     (beat_tag.valid && beat_tag.first && beat_tag.beat == '0),
+    .form_i      (job_q.store),
     .address_i   (job_q.address),
     .first_slot_i(job_q.first_slot),
-    .scalars_i   (stores_scalars),
-    .row_tag_i   (attnforge_pkg::only_if(stores_rows, row_tag)),
+    .row_tag_i   (row_tag),
     .row_i       (row),
-    .block_tag_i (attnforge_pkg::only_if(stores_blocks, block_tag)),
+    .block_tag_i (block_tag),
     .mantissas_i (block.mantissas),
     .exponent_i  (block.exponent),
     .valid_o     (store_valid),
@@ -317,7 +309,7 @@ module attnforge_engine (
   assign report.reads_full    = reads_full;
   assign report.stores_full   = stores_full;
   assign report.writing       = writing;
-  assign report.saturated     = sum_overflow || vector_overflow;
+  assign report.saturated     = vector_overflow;
   assign report.read_error    = read_error;
   assign report.write_error   = write_error;
   assign report.stray_write   = stray_write;

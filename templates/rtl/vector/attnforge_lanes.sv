@@ -4,28 +4,34 @@
 
 // The lanes of the vector pipeline, and the choice of what each one adds and multiplies by.
 //
-// In cycles after the inputs: sources_o is out at 3, powers_o at 15, row_o and overflow_o at 18.
-// job_i, the gains, a bias and the exponents of V hold still for a whole job.
+// In cycles after the inputs: beat_i came at -1, and hidden_i comes at 2; sources_o is out at 3,
+// powers_o at 15, row_o and overflow_o at 18. job_i, the gains, a bias and the exponents of V hold
+// still for a whole job, and what belongs to a token for all its beats.
 module attnforge_lanes (
-  input  logic                clk_i,
-  input  attnforge_job_t      job_i,
-  input  attnforge_row_t      result_i,
-  input  attnforge_row_t      stored_i,
-  input  attnforge_row_t      addends_i,
-  input  attnforge_row_t      gains_i,
-  input  attnforge_line_t     exponents_i,
+  input  logic                  clk_i,
+  input  attnforge_job_t        job_i,
+  input  attnforge_beat_index_t beat_i,
+  input  attnforge_slice_t      result_i,
+  input  attnforge_lane_flags_t result_overflows_i,
+  input  attnforge_slice_t      stored_i,
+  input  attnforge_lane_flags_t hidden_i,
+  input  attnforge_row_t        addends_i,
+  input  attnforge_row_t        gains_i,
+  input  attnforge_line_t       exponents_i,
   // What belongs to the token: its block's exponent, its norm, its softmax's divisor, its L or D
-  input  attnforge_exponent_t exponent_i,
-  input  attnforge_norm_t     norm_i,
-  input  attnforge_factor_t   divisor_i,
-  input  attnforge_wide_t     row_value_i,
-  output attnforge_row_t      sources_o,
-  output attnforge_powers_t   powers_o,
-  output attnforge_row_t      row_o,
-  output logic                overflow_o
+  input  attnforge_exponent_t   exponent_i,
+  input  attnforge_norm_t       norm_i,
+  input  attnforge_factor_t     divisor_i,
+  input  attnforge_wide_t       row_value_i,
+  output attnforge_slice_t      sources_o,
+  output attnforge_powers_t     powers_o,
+  output attnforge_slice_t      row_o,
+  output logic                  overflow_o
 );
 
-  localparam int Rows       = attnforge_pkg::Rows;
+  localparam int Lanes      = attnforge_pkg::Lanes;
+  localparam int Beats      = attnforge_pkg::Beats;
+  localparam int BeatBits   = attnforge_pkg::BeatBits;
   localparam int WideBits   = attnforge_pkg::WideBits;
   localparam int FactorBits = attnforge_pkg::FactorBits;
   localparam int ShiftBits  = attnforge_pkg::FactorShiftBits;
@@ -36,22 +42,16 @@ module attnforge_lanes (
   localparam logic [ShiftBits-1:0] TopShift =
       ShiftBits'(WideBits - 8 - attnforge_pkg::FractionBits);
 
-  logic normalise, biased, feature, adds_q, multiplies_q, rotates_q, unused;
-  logic [2:0] activation;
+  logic normalise, feature, loads_blocks, multiplies, rotates, unused;
   attnforge_wide_t row_offset;
 
   assign normalise    = attnforge_pkg::HasNorm && job_i.normalise;
-  assign activation   = attnforge_pkg::HasActivation ? job_i.activation : '0;
   assign feature      = attnforge_pkg::HasLogFeatures && job_i.feature;
-  assign biased       = attnforge_pkg::HasRotatedBias && job_i.rotated_bias;
+  assign loads_blocks = job_i.load == attnforge_pkg::LoadBlocks;
+  assign multiplies   = job_i.combine == attnforge_pkg::CombineMultiply;
+  assign rotates      = job_i.combine == attnforge_pkg::CombineRotate;
   assign row_offset   = normalise ? norm_i.offset : row_value_i;
-  assign unused       = ^{job_i, gains_i, exponents_i, exponent_i, multiplies_q};
-
-  always_ff @(posedge clk_i) begin
-    adds_q       <= job_i.combine == attnforge_pkg::CombineAdd;
-    multiplies_q <= attnforge_pkg::HasFactors && job_i.combine == attnforge_pkg::CombineMultiply;
-    rotates_q    <= attnforge_pkg::HasRotation && job_i.combine == attnforge_pkg::CombineRotate;
-  end
+  assign unused       = ^{job_i, gains_i, exponents_i, exponent_i, multiplies};
 
   // The factor for the whole row, at 2
 
@@ -61,73 +61,167 @@ module attnforge_lanes (
     if (normalise) factor_q <= norm_i.factor;
     else if (job_i.divide) factor_q <= divisor_i;
     else if (feature) factor_q <= attnforge_pkg::Log2E;
-    else if (job_i.load != attnforge_pkg::LoadBlocks) factor_q <= {ShiftBits'(0), FactorBits'(1)};
+    else if (!loads_blocks) factor_q <= {ShiftBits'(0), FactorBits'(1)};
     else factor_q <= {TopShift - ShiftBits'(exponent_i), FactorBits'(1)};
     row_factor_q <= factor_q;
   end
 
-  logic [Rows-1:0] overflows;
+  // Which beat's operands are due next. A lane takes gamma at 8, a rotated bias at 14, beta at 15.
+
+  logic [15*BeatBits-1:0] beats_q;
+  logic [BeatBits-1:0] beat_at[15], addend_beat, gain_beat;
+  logic biased;
+
+  always_ff @(posedge clk_i) beats_q <= {beats_q[14*BeatBits-1:0], beat_i};
+  for (genvar cycle = 0; cycle < 15; cycle++) begin : g_beat
+    assign beat_at[cycle] = beats_q[cycle*BeatBits+:BeatBits];
+  end
+
+  assign biased      = attnforge_pkg::HasRotatedBias && job_i.rotated_bias;
+  assign addend_beat = normalise ? beat_at[14] : beat_i;
+  assign gain_beat   = biased ? beat_at[13] : beat_at[7];
+
+  // A rotation. A pair has its angle's cosine in the even value, and the sine in the odd one.
+
+  logic [Lanes*FactorBits-1:0] cosines, sines;
+  attnforge_slice_t partners;
+
+  if (attnforge_pkg::HasRotation) begin : g_rotation
+    logic [Lanes*FactorBits-1:0] angles, odd_angles;
+    attnforge_slice_t evens, odds;
+    logic odd_angle_beat, odd_beat;
+
+    attnforge_pairs #(.Width(FactorBits)) u_angles (
+      .clk_i,
+      .beat_i      (beat_at[0]),
+      .values_i    (angles),
+      .lower_o     (cosines),
+      .upper_o     (odd_angles),
+      .upper_beat_o(odd_angle_beat)
+    );
+    attnforge_pairs #(.Width(WideBits)) u_sources (
+      .clk_i,
+      .beat_i      (beat_at[3]),
+      .values_i    (sources_o),
+      .lower_o     (evens),
+      .upper_o     (odds),
+      .upper_beat_o(odd_beat)
+    );
+
+    for (genvar i = 0; i < Lanes; i++) begin : g_lane
+      logic [FactorBits-1:0] sine;
+
+      assign sine                             = odd_angles[i*FactorBits+:FactorBits];
+      assign angles[i*FactorBits+:FactorBits] = stored_i[i*WideBits+:FactorBits];
+      assign sines[i*FactorBits+:FactorBits]  =
+          (Lanes > 1 ? i % 2 == 1 : odd_angle_beat) ? sine : -sine;
+      assign partners[i*WideBits+:WideBits]   =
+          (Lanes > 1 ? i % 2 == 1 : odd_beat) ? evens[i*WideBits+:WideBits]
+                                              : odds[i*WideBits+:WideBits];
+    end
+  end else begin : g_no_rotation
+    assign {cosines, sines, partners} = '0;
+  end
+
+  attnforge_lane_flags_t overflows;
 
   assign overflow_o = |overflows;
 
-  for (genvar i = 0; i < Rows; i++) begin : g_lane
-    attnforge_wide_t addend, stored;
-    logic [PackedBits-1:0] own_factor, lane_factor_q;
-    logic [FactorBits-1:0] sine;
-    logic has_own;
+  for (genvar i = 0; i < Lanes; i++) begin : g_lane
+    // Each lane has its own copy of what steers it, since each bit steers dozens.
+    logic own_adds, own_add, own_blocks, own_normalise, own_feature, own_rotates, own_biased;
+    logic [2:0] own_activation;
+    attnforge_beat_index_t own_addend_beat, own_gain_beat;
 
-    assign addend = addends_i[i*WideBits+:WideBits];
-    assign stored = stored_i[i*WideBits+:WideBits];
+    attnforge_kept_delay #(.Width(10 + 2 * BeatBits)) u_mode (
+      .clk_i,
+      .data_i({
+        job_i.combine == attnforge_pkg::CombineAdd, job_i.add, loads_blocks, normalise, feature,
+        rotates, biased, job_i.activation, addend_beat, gain_beat
+      }),
+      .data_o({
+        own_adds, own_add, own_blocks, own_normalise, own_feature,
+        own_rotates, own_biased, own_activation, own_addend_beat, own_gain_beat
+      })
+    );
 
-    // A pair of lanes has its angle's cosine in the even one, and the sine in the odd one.
-    assign sine = i % 2 == 0 ? -stored_i[(i|1)*WideBits+:FactorBits] : stored[FactorBits-1:0];
+    // This lane's operands in each beat
+    logic [WideBits-1:0] addends[Beats], gains[Beats], addend, gain, offset;
+    logic [7:0] mantissas[Beats];
 
-    if (attnforge_pkg::HasFactors || attnforge_pkg::HasRotation
-        || attnforge_pkg::HasMix) begin : g_own
-      logic [PackedBits-1:0] cosine, fold, chosen_q, late_q;
-      logic folds;
-
-      // A mixing weight takes on its key's V exponent.
-      assign folds  = attnforge_pkg::HasMix && job_i.mix;
-      assign fold   = {
-        TopShift - exponents_i[i*8+:ShiftBits], FactorBits'(attnforge_pkg::FoldMantissa)
-      };
-      assign cosine = {
-        ShiftBits'(attnforge_pkg::RotationFractionBits), stored_i[(i&~1)*WideBits+:FactorBits]
-      };
-
-      always_ff @(posedge clk_i) begin
-        chosen_q <= rotates_q ? cosine : folds ? fold : stored[PackedBits-1:0];
-        late_q   <= chosen_q;
-      end
-      assign own_factor = late_q;
-      assign has_own    = multiplies_q || rotates_q || folds;
-    end else begin : g_shared
-      assign own_factor = '0;
-      assign has_own    = 1'b0;
+    for (genvar b = 0; b < Beats; b++) begin : g_operand
+      assign addends[b]   = addends_i[(b*Lanes+i)*WideBits+:WideBits];
+      assign gains[b]     = gains_i[(b*Lanes+i)*WideBits+:WideBits];
+      assign mantissas[b] = addends_i[(b*Lanes+i)*8+:8];
     end
 
-    always_ff @(posedge clk_i) lane_factor_q <= has_own ? own_factor : row_factor_q;
+    // A block is loaded with its mantissas at the top, and the factor shifts them down.
+    assign addend = addends[Beats>1 ? own_addend_beat : '0];
+    assign gain   = gains[Beats>1 ? own_gain_beat : '0];
+    assign offset = own_blocks ? {mantissas[Beats>1 ? own_addend_beat : '0], (WideBits - 8)'(0)}
+                  : own_add ? addend : row_offset;
+
+    logic [PackedBits-1:0] lane_factor;
+
+    if (attnforge_pkg::HasFactors || attnforge_pkg::HasRotation
+        || attnforge_pkg::HasMix) begin : g_own_factor
+      logic [PackedBits-1:0] cosine, fold, chosen_q, late_q, factor_of_lane_q;
+      logic [ShiftBits-1:0] value_exponent;
+      logic folds, turns, has_own;
+
+      attnforge_kept_delay #(.Width(2)) u_choice (
+        .clk_i,
+        .data_i({job_i.mix, multiplies || rotates || job_i.mix}),
+        .data_o({folds, has_own})
+      );
+
+      // A mixing weight takes on its key's V exponent.
+      assign turns          = attnforge_pkg::HasRotation && own_rotates;
+      assign value_exponent = exponents_i[(32'(beat_at[0])%Beats*Lanes+i)*8+:ShiftBits];
+      assign fold           = {TopShift - value_exponent, FactorBits'(attnforge_pkg::FoldMantissa)};
+      assign cosine         = {
+        ShiftBits'(attnforge_pkg::RotationFractionBits), cosines[i*FactorBits+:FactorBits]
+      };
+
+      // With one lane, the cosine comes a cycle later.
+      always_ff @(posedge clk_i) begin
+        chosen_q         <= turns && Lanes > 1 ? cosine
+                          : attnforge_pkg::HasMix && folds ? fold
+                          : stored_i[i*WideBits+:PackedBits];
+        late_q           <= turns && Lanes == 1 ? cosine : chosen_q;
+        factor_of_lane_q <= has_own ? late_q : row_factor_q;
+      end
+      assign lane_factor = factor_of_lane_q;
+    end else begin : g_row_factor
+      logic unused_cosine;
+      assign unused_cosine = ^cosines[i*FactorBits+:FactorBits];
+      attnforge_delay #(.Width(PackedBits)) u_wait (
+        .clk_i, .data_i(row_factor_q), .data_o(lane_factor)
+      );
+    end
 
     attnforge_vector_lane u_lane (
       .clk_i,
-      .normalise_i   (normalise),
-      .activation_i  (activation),
-      .rotate_i      (rotates_q),
-      .feature_i     (feature),
-      .result_i      (job_i.from_results ? result_i[i*WideBits+:WideBits] : WideBits'(0)),
-      .stored_i      (adds_q ? stored : WideBits'(0)),
-      .offset_i      (job_i.add ? addend : row_offset),
-      .factor_i      (lane_factor_q),
-      .gamma_i       (gains_i[i*WideBits+:PackedBits]),
-      .beta_i        (addend),
-      .rotated_bias_i(biased ? gains_i[i*WideBits+:WideBits] : WideBits'(0)),
-      .partner_i     (sources_o[(i^1)*WideBits+:WideBits]),
-      .sine_i        (sine),
-      .source_o      (sources_o[i*WideBits+:WideBits]),
-      .power_o       (powers_o[i*PowerBits+:PowerBits]),
-      .value_o       (row_o[i*WideBits+:WideBits]),
-      .overflow_o    (overflows[i])
+      .add_stored_i     (own_adds),
+      .normalise_i      (own_normalise),
+      .activation_i     (own_activation),
+      .rotate_i         (own_rotates),
+      .rotated_bias_i   (own_biased),
+      .feature_i        (own_feature),
+      .result_i         (result_i[i*WideBits+:WideBits]),
+      .result_overflow_i(result_overflows_i[i]),
+      .stored_i         (stored_i[i*WideBits+:WideBits]),
+      .offset_i         (offset),
+      .hidden_i         (hidden_i[i]),
+      .factor_i         (lane_factor),
+      .gain_i           (gain),
+      .beta_i           (addend),
+      .partner_i        (partners[i*WideBits+:WideBits]),
+      .sine_i           (sines[i*FactorBits+:FactorBits]),
+      .source_o         (sources_o[i*WideBits+:WideBits]),
+      .power_o          (powers_o[i*PowerBits+:PowerBits]),
+      .value_o          (row_o[i*WideBits+:WideBits]),
+      .overflow_o       (overflows[i])
     );
   end
 

@@ -3,7 +3,7 @@
 `endif
 
 // The exact sum and sum of squares of one block of a row, for the norm. One DSP a lane.
-// Latency: $clog2(Rows) + 3.
+// Latency: ReduceTime + 3, from the row's last beat.
 //
 // row_o is the rounded row itself, in the same cycle. It is what gets stored, so that the norm
 // subtracts the mean from the very values that made it.
@@ -13,28 +13,29 @@ module attnforge_moments (
   input  attnforge_tag_t       tag_i,
   input  attnforge_mantissas_t mantissas_i,
   input  logic [4:0]           shift_i,
-  output attnforge_row_t       row_o,
+  output attnforge_slice_t     row_o,
   output attnforge_moments_t   moments_o
 );
 
-  localparam int Rows     = attnforge_pkg::Rows;
+  localparam int Lanes    = attnforge_pkg::Lanes;
   localparam int WideBits = attnforge_pkg::WideBits;
   localparam int Bits     = attnforge_pkg::FactorBits;
-  localparam int Levels   = $clog2(Rows);
+  localparam int Levels   = $clog2(attnforge_pkg::Rows);
 
-  logic [Rows*2*Bits-1:0] squares;
+  logic [Lanes*2*Bits-1:0] squares;
   logic [Bits+Levels-1:0] sum, late_sum;
   logic [2*Bits+Levels-1:0] square_sum;
   logic [attnforge_pkg::NormSumBits-1:0] sum_q;
   logic [attnforge_pkg::NormSquareBits-1:0] squares_q;
   logic [3:0] shift, late_shift;
   logic unused_shift;
+  attnforge_beat_index_t late_beat;
   attnforge_tag_t tag;
 
   // A shift to 18 bits is at most 14.
   assign {unused_shift, shift} = shift_i;
 
-  for (genvar i = 0; i < Rows; i++) begin : g_lane
+  for (genvar i = 0; i < Lanes; i++) begin : g_lane
     logic signed [Bits-1:0] mantissa, mantissa_q;
     logic signed [2*Bits-1:0] square_q;
 
@@ -47,20 +48,20 @@ module attnforge_moments (
     assign row_o[i*WideBits+:WideBits] = WideBits'(mantissa) << shift;
   end
 
-  attnforge_reduce #(.InBits(Bits), .OutBits(Bits + Levels), .Count(Rows)) u_sum (
-    .clk_i, .values_i(mantissas_i), .result_o(sum)
+  attnforge_row_reduce #(.InBits(Bits), .OutBits(Bits + Levels)) u_sum (
+    .clk_i, .beat_i(tag_i.beat), .values_i(mantissas_i), .result_o(sum)
   );
-  attnforge_reduce #(.InBits(2 * Bits), .OutBits(2 * Bits + Levels), .Count(Rows)) u_squares (
-    .clk_i, .values_i(squares), .result_o(square_sum)
+  attnforge_row_reduce #(.InBits(2 * Bits), .OutBits(2 * Bits + Levels)) u_squares (
+    .clk_i, .beat_i(late_beat), .values_i(squares), .result_o(square_sum)
   );
-  attnforge_delay #(.Width(Bits + Levels), .Depth(2)) u_late_sum (
-    .clk_i, .data_i(sum), .data_o(late_sum)
+  attnforge_delay #(.Width(attnforge_pkg::BeatBits + Bits + Levels), .Depth(2)) u_late (
+    .clk_i, .data_i({tag_i.beat, sum}), .data_o({late_beat, late_sum})
   );
-  attnforge_delay #(.Width(4), .Depth(Levels + 2)) u_late_shift (
+  attnforge_delay #(.Width(4), .Depth(attnforge_pkg::ReduceTime + 2)) u_late_shift (
     .clk_i, .data_i(shift), .data_o(late_shift)
   );
-  attnforge_pipe #(.Width(attnforge_pkg::TagBits), .Depth(Levels + 3)) u_tag (
-    .clk_i, .rst_i, .tag_i, .tag_o(tag)
+  attnforge_pipe #(.Width(attnforge_pkg::TagBits), .Depth(attnforge_pkg::ReduceTime + 3)) u_tag (
+    .clk_i, .rst_i, .tag_i(attnforge_pkg::last_beat(tag_i)), .tag_o(tag)
   );
 
   always_ff @(posedge clk_i) begin

@@ -12,7 +12,7 @@ module attnforge_row_sum (
   // These hold still for a job
   input  logic              restart_i,
   input  logic              half_i,
-  // From the softmax
+  // From the softmax; all but the terms come with a row's last beat
   input  attnforge_tag_t    tag_i,
   input  attnforge_terms_t  terms_i,
   input  attnforge_shift_t  rescale_i,
@@ -24,7 +24,6 @@ module attnforge_row_sum (
   output attnforge_wide_t   log_sum_o
 );
 
-  localparam int Rows       = attnforge_pkg::Rows;
   localparam int SumBits    = attnforge_pkg::RowSumBits;
   localparam int ShiftBits  = attnforge_pkg::FactorShiftBits;
   localparam int StepBits   = attnforge_pkg::TableStepBits;
@@ -32,11 +31,11 @@ module attnforge_row_sum (
   localparam int Tokens     = 1 << attnforge_pkg::TokenBits;
   localparam int Entries    = attnforge_tables_pkg::ReciprocalEntries;
   localparam int IndexBits  = $clog2(Entries);
-  localparam int Levels     = $clog2(Rows);
+  localparam int ReduceTime = attnforge_pkg::ReduceTime;
   localparam int SearchTime = $clog2(SumBits);
 
-  // The old sum takes 6 cycles to read and rescale, and the new terms Levels to add.
-  localparam int AddTime = Levels > 6 ? Levels : 6;
+  // The old sum takes 6 cycles to read and rescale, and the new terms ReduceTime to add.
+  localparam int AddTime = ReduceTime > 6 ? ReduceTime : 6;
 
   // Takes the reciprocal from the table's unit, and the context from its own, to the wide unit.
   localparam int UnitShift =
@@ -51,10 +50,10 @@ module attnforge_row_sum (
   logic [attnforge_pkg::TableValueBits-1:0] reciprocal;
   logic unused_overflow, unused_tag;
 
-  attnforge_reduce #(.InBits(attnforge_pkg::RowTermBits), .OutBits(SumBits), .Count(Rows)) u_block (
-    .clk_i, .values_i(terms_i), .result_o(block_sum)
+  attnforge_row_reduce #(.InBits(attnforge_pkg::RowTermBits), .OutBits(SumBits)) u_block (
+    .clk_i, .beat_i(tag_i.beat), .values_i(terms_i), .result_o(block_sum)
   );
-  attnforge_delay #(.Width(SumBits), .Depth(AddTime - Levels)) u_block_wait (
+  attnforge_delay #(.Width(SumBits), .Depth(AddTime - ReduceTime)) u_block_wait (
     .clk_i, .data_i(block_sum), .data_o(late_block_sum)
   );
 
@@ -97,7 +96,7 @@ module attnforge_row_sum (
   );
 
   attnforge_pipe #(.Width(TagBits), .Depth(AddTime + 1)) u_to_summed (
-    .clk_i, .rst_i, .tag_i, .tag_o(summed)
+    .clk_i, .rst_i, .tag_i(attnforge_pkg::last_beat(tag_i)), .tag_o(summed)
   );
   attnforge_pipe #(.Width(TagBits), .Depth(SearchTime + 4)) u_to_inverted (
     .clk_i, .rst_i, .tag_i(summed), .tag_o(inverted)
@@ -161,6 +160,6 @@ module attnforge_row_sum (
   end
 
   assign done_o     = inverted.valid && inverted.last;
-  assign unused_tag = ^{inverted.first, inverted.ends_square};
+  assign unused_tag = ^{inverted.first, inverted.ends_square, inverted.beat};
 
 endmodule

@@ -3,7 +3,7 @@
 `endif
 
 // Sums each token's row over the columns of a command, and keeps that for later jobs to read.
-// overflow_o follows tag_i by $clog2(Rows) + 3 cycles. Read latency: 2, while no job gathers.
+// overflow_o follows a row's last beat by ReduceTime + 3. Read latency: 2, while no job gathers.
 module attnforge_row_totals (
   input  logic             clk_i,
   input  logic             rst_i,
@@ -11,28 +11,29 @@ module attnforge_row_totals (
   input  logic             gather_i,
   input  logic             restart_i,
   input  attnforge_tag_t   tag_i,
-  input  attnforge_row_t   row_i,
+  input  attnforge_slice_t row_i,
   output logic             overflow_o,
   input  attnforge_token_t token_i,
   output attnforge_wide_t  total_o
 );
 
-  localparam int Rows     = attnforge_pkg::Rows;
   localparam int WideBits = attnforge_pkg::WideBits;
   localparam int TagBits  = attnforge_pkg::TagBits;
-  localparam int Levels   = $clog2(Rows);
-  localparam int SumBits  = WideBits + Levels + 1;
+  localparam int SumBits  = WideBits + $clog2(attnforge_pkg::Rows) + 1;
 
   attnforge_tag_t reading, summed;
   attnforge_wide_t total;
   logic [SumBits-1:0] column_sum, column_sum_q, sum_q;
   logic overflow, unused_tags;
 
-  attnforge_reduce #(.InBits(WideBits), .OutBits(SumBits), .Count(Rows)) u_column (
-    .clk_i, .values_i(row_i), .result_o(column_sum)
+  attnforge_row_reduce #(.InBits(WideBits), .OutBits(SumBits)) u_column (
+    .clk_i, .beat_i(tag_i.beat), .values_i(row_i), .result_o(column_sum)
   );
-  attnforge_pipe #(.Width(TagBits), .Depth(Levels - 1)) u_to_reading (
-    .clk_i, .rst_i, .tag_i(attnforge_pkg::only_if(gather_i, tag_i)), .tag_o(reading)
+  attnforge_pipe #(.Width(TagBits), .Depth(attnforge_pkg::ReduceTime - 1)) u_to_reading (
+    .clk_i,
+    .rst_i,
+    .tag_i(attnforge_pkg::only_if(gather_i, attnforge_pkg::last_beat(tag_i))),
+    .tag_o(reading)
   );
   attnforge_pipe #(.Width(TagBits), .Depth(4)) u_to_summed (
     .clk_i, .rst_i, .tag_i(reading), .tag_o(summed)

@@ -9,22 +9,27 @@
 //   x * factor + partner * sine + rotated bias   a rotation, whose factor is the cosine
 //   log2(x + 1), or x * factor if x is negative  a feature, whose factor is log2(e)
 //
-// In cycles after result_i and sine_i: factor_i and partner_i are taken at 3, when x is on
-// source_o; power_o is out at 15; value_o and overflow_o at 18. The mode, gamma and beta hold still
-// for a whole job.
+// In cycles after result_i: hidden_i is taken at 2; factor_i at 3, when x is on source_o; gain_i at
+// 8 as gamma, or at 14 as the rotated bias; beta_i at 15. sine_i is taken at 0 and partner_i at 3,
+// or a cycle later where this is the only lane. power_o is out at 15; value_o and overflow_o at 18.
 module attnforge_vector_lane (
   input  logic                                 clk_i,
+  // These hold still for a job
+  input  logic                                 add_stored_i,
   input  logic                                 normalise_i,
   input  logic [2:0]                           activation_i,
   input  logic                                 rotate_i,
+  input  logic                                 rotated_bias_i,
   input  logic                                 feature_i,
   input  attnforge_wide_t                      result_i,
+  input  logic                                 result_overflow_i,
   input  attnforge_wide_t                      stored_i,
   input  attnforge_wide_t                      offset_i,
+  // It is the score of a key that its query does not see, and so can raise no flag
+  input  logic                                 hidden_i,
   input  attnforge_factor_t                    factor_i,
-  input  attnforge_factor_t                    gamma_i,
+  input  attnforge_wide_t                      gain_i,
   input  attnforge_wide_t                      beta_i,
-  input  attnforge_wide_t                      rotated_bias_i,
   input  attnforge_wide_t                      partner_i,
   input  logic [attnforge_pkg::FactorBits-1:0] sine_i,
   output attnforge_wide_t                      source_o,
@@ -35,17 +40,18 @@ module attnforge_vector_lane (
 
   localparam int WideBits = attnforge_pkg::WideBits;
   localparam int SumBits  = WideBits + 2;
+  localparam int GainBits = attnforge_pkg::FactorShiftBits + attnforge_pkg::FactorBits;
 
   logic [SumBits-1:0] partial_q, sum_q;
   attnforge_wide_t offset_q, scaled, activated, affine, feature;
   logic source_overflow, late_source_overflow, scale_overflow, affine_overflow, early_overflow;
-  logic ignored_q, uses_affine, uses_feature;
+  logic late_result_overflow, hidden, padding, uses_affine, uses_feature;
 
-  assign uses_affine  = normalise_i || (attnforge_pkg::HasRotation && rotate_i);
+  assign uses_affine  = (attnforge_pkg::HasNorm && normalise_i) || (attnforge_pkg::HasRotation && rotate_i);
   assign uses_feature = attnforge_pkg::HasLogFeatures && feature_i && !activated[WideBits-1];
 
   always_ff @(posedge clk_i) begin
-    partial_q <= SumBits'($signed(result_i)) + SumBits'($signed(stored_i));
+    partial_q <= SumBits'($signed(result_i)) + (add_stored_i ? SumBits'($signed(stored_i)) : '0);
     offset_q  <= offset_i;
     sum_q     <= partial_q + SumBits'($signed(offset_q));
   end
@@ -59,7 +65,11 @@ module attnforge_vector_lane (
   );
 
   attnforge_activation u_activation (
-    .clk_i, .activation_i, .value_i(scaled), .power_o, .value_o(activated)
+    .clk_i,
+    .activation_i(attnforge_pkg::HasActivation ? activation_i : attnforge_pkg::ActivationNone),
+    .value_i     (scaled),
+    .power_o,
+    .value_o     (activated)
   );
 
   // What the second multiplier takes at 9 (its gain a cycle earlier), and what is added at 15
@@ -71,37 +81,39 @@ module attnforge_vector_lane (
   if (attnforge_pkg::HasRotation) begin : g_rotation
     localparam int FactorBits = attnforge_pkg::FactorBits;
     localparam int ShiftBits  = attnforge_pkg::FactorShiftBits;
+    localparam int Late       = 1 / attnforge_pkg::Lanes;
 
-    attnforge_wide_t partner, late_scaled;
+    attnforge_wide_t partner, late_scaled, bias;
     logic [FactorBits-1:0] sine;
     logic [WideBits:0] biased_q;
 
-    attnforge_delay #(.Width(FactorBits), .Depth(8)) u_sine (
+    attnforge_delay #(.Width(FactorBits), .Depth(8 - Late)) u_sine (
       .clk_i, .data_i(sine_i), .data_o(sine)
     );
-    attnforge_delay #(.Width(WideBits), .Depth(6)) u_partner (
+    attnforge_delay #(.Width(WideBits), .Depth(6 - Late)) u_partner (
       .clk_i, .data_i(partner_i), .data_o(partner)
     );
     attnforge_delay #(.Width(WideBits), .Depth(5)) u_scaled (
       .clk_i, .data_i(scaled), .data_o(late_scaled)
     );
+    assign bias = attnforge_pkg::HasRotatedBias && rotated_bias_i ? gain_i : '0;
     always_ff @(posedge clk_i) begin
-      biased_q <= (WideBits + 1)'($signed(late_scaled)) + (WideBits + 1)'($signed(rotated_bias_i));
+      biased_q <= (WideBits + 1)'($signed(late_scaled)) + (WideBits + 1)'($signed(bias));
     end
     assign multiplicand = rotate_i ? partner : scaled;
     assign gain         = rotate_i ? {ShiftBits'(attnforge_pkg::RotationFractionBits), sine}
-                                   : gamma_i;
+                                   : gain_i[GainBits-1:0];
     assign addend       = rotate_i ? biased_q : (WideBits + 1)'($signed(beta_i));
   end else begin : g_no_rotation
     logic unused_rotation;
-    assign unused_rotation = ^{partner_i, sine_i, rotated_bias_i};
+    assign unused_rotation = ^{partner_i, sine_i, rotated_bias_i, gain_i};
     assign multiplicand    = scaled;
-    assign gain            = gamma_i;
+    assign gain            = gain_i[GainBits-1:0];
     assign addend          = (WideBits + 1)'($signed(beta_i));
   end
 
   if (attnforge_pkg::HasNorm) begin : g_affine
-    attnforge_factor_t gain_q;
+    logic [GainBits-1:0] gain_q;
     attnforge_wide_t weighted;
     logic [SumBits-1:0] shifted_q;
     logic gain_overflow, late_gain_overflow, sum_overflow;
@@ -123,11 +135,14 @@ module attnforge_vector_lane (
     attnforge_delay #(.Depth(2)) u_gain_overflow (
       .clk_i, .data_i(gain_overflow), .data_o(late_gain_overflow)
     );
+    // Padding has a gamma of zero.
+    assign padding         = normalise_i && gain_q[attnforge_pkg::FactorBits-1:0] == '0;
     assign affine_overflow = late_gain_overflow || sum_overflow;
   end else begin : g_no_affine
     logic unused_operands;
     assign unused_operands = ^{multiplicand, gain, addend};
     assign affine          = '0;
+    assign padding         = 1'b0;
     assign affine_overflow = 1'b0;
   end
 
@@ -145,18 +160,23 @@ module attnforge_vector_lane (
     assign feature = '0;
   end
 
-  attnforge_delay #(.Depth(6)) u_source_overflow (
-    .clk_i, .data_i(source_overflow), .data_o(late_source_overflow)
+  // Overflows meet at 9.
+  attnforge_delay #(.Depth(3)) u_result_overflow (
+    .clk_i, .data_i(result_overflow_i), .data_o(late_result_overflow)
   );
+  attnforge_delay #(.Depth(6)) u_source_overflow (
+    .clk_i, .data_i(late_result_overflow || source_overflow), .data_o(late_source_overflow)
+  );
+  attnforge_delay #(.Depth(7)) u_hidden (.clk_i, .data_i(hidden_i), .data_o(hidden));
   attnforge_delay #(.Depth(8)) u_early_overflow (
-    .clk_i, .data_i(late_source_overflow || scale_overflow), .data_o(early_overflow)
+    .clk_i,
+    .data_i((late_source_overflow || scale_overflow) && !hidden && !padding),
+    .data_o(early_overflow)
   );
 
   always_ff @(posedge clk_i) begin
-    // A padding lane has a gamma of zero, and must not raise the flag.
-    ignored_q  <= normalise_i && gamma_i.mantissa == '0;
     value_o    <= uses_affine ? affine : uses_feature ? feature : activated;
-    overflow_o <= (early_overflow && !ignored_q) || (uses_affine && affine_overflow);
+    overflow_o <= early_overflow || (uses_affine && affine_overflow);
   end
 
 endmodule

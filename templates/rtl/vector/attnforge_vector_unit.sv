@@ -2,35 +2,38 @@
 `include "attnforge_types.sv"
 `endif
 
-// An engine's vector pipeline, one block wide, from its sources to finished rows and blocks. It
-// never stalls. One job runs at a time, so job_i holds still until done_o.
+// An engine's vector pipeline, from its sources to finished rows and blocks. It takes Lanes values
+// of a row in each beat, and never stalls. One job runs at a time, so job_i holds still until
+// done_o.
 //
-// tag_i names a token. In cycles after it: result_i, stored_i, norm_i and the operands arrive at 3;
-// the lanes finish at 21 and the softmax at 22; a block follows from there, or after narrowing,
-// which a Hadamard transform puts off by 2.
+// tag_i names a beat of a token. In cycles after it: result_i, stored_i, norm_i and the operands
+// arrive at 3; the lanes finish at 21, and the softmax at 22 + SoftmaxWait. A block follows from
+// there, or after narrowing, which a Hadamard transform puts off. It is out with its last beat.
+
 module attnforge_vector_unit (
-  input  logic                clk_i,
-  input  logic                rst_i,
-  input  attnforge_job_t      job_i,
-  input  attnforge_tag_t      tag_i,
-  input  attnforge_row_t      result_i,
-  input  attnforge_row_t      stored_i,
-  input  attnforge_norm_t     norm_i,
-  input  attnforge_row_t      addends_i,
-  input  attnforge_row_t      gains_i,
-  input  attnforge_line_t     exponents_i,
-  input  attnforge_exponent_t exponent_i,
-  input  attnforge_line_t     mask_i,
-  output attnforge_tag_t      row_tag_o,
-  output attnforge_row_t      row_o,
-  output attnforge_tag_t      block_tag_o,
-  output attnforge_block_t    block_o,
-  output attnforge_moments_t  moments_o,
-  output logic                overflow_o,
-  output logic                done_o
+  input  logic                  clk_i,
+  input  logic                  rst_i,
+  input  attnforge_job_t        job_i,
+  input  attnforge_tag_t        tag_i,
+  input  attnforge_slice_t      result_i,
+  input  attnforge_lane_flags_t result_overflows_i,
+  input  attnforge_slice_t      stored_i,
+  input  attnforge_norm_t       norm_i,
+  input  attnforge_row_t        addends_i,
+  input  attnforge_row_t        gains_i,
+  input  attnforge_line_t       exponents_i,
+  input  attnforge_exponent_t   exponent_i,
+  input  attnforge_line_t       mask_i,
+  output attnforge_tag_t        row_tag_o,
+  output attnforge_slice_t      row_o,
+  output attnforge_tag_t        block_tag_o,
+  output attnforge_block_t      block_o,
+  output attnforge_moments_t    moments_o,
+  output logic                  overflow_o,
+  output logic                  done_o
 );
 
-  localparam int Rows         = attnforge_pkg::Rows;
+  localparam int Lanes        = attnforge_pkg::Lanes;
   localparam int WideBits     = attnforge_pkg::WideBits;
   localparam int FractionBits = attnforge_pkg::FractionBits;
   localparam int FactorBits   = attnforge_pkg::FactorBits;
@@ -38,7 +41,7 @@ module attnforge_vector_unit (
   localparam int TagBits      = attnforge_pkg::TagBits;
 
   logic moments_q, factors_q, hadamard_q, exp, mix;
-  attnforge_tag_t entering, summed, computed, weighed, finished, narrowed;
+  attnforge_tag_t approaching, summed, computed, weighed, finished, narrowed;
 
   assign exp = attnforge_pkg::HasProbabilities && job_i.exp;
   assign mix = attnforge_pkg::HasMix && job_i.mix;
@@ -49,21 +52,31 @@ module attnforge_vector_unit (
     hadamard_q <= attnforge_pkg::HasHadamard && job_i.gather == attnforge_pkg::GatherHadamard;
   end
 
-  attnforge_pipe #(.Width(TagBits), .Depth(3)) u_to_entering (
-    .clk_i, .rst_i, .tag_i, .tag_o(entering)
+  attnforge_pipe #(.Width(TagBits), .Depth(2)) u_to_approaching (
+    .clk_i, .rst_i, .tag_i, .tag_o(approaching)
   );
-  attnforge_pipe #(.Width(TagBits), .Depth(3)) u_to_summed (
-    .clk_i, .rst_i, .tag_i(entering), .tag_o(summed)
+  attnforge_pipe #(.Width(TagBits), .Depth(4)) u_to_summed (
+    .clk_i, .rst_i, .tag_i(approaching), .tag_o(summed)
   );
   attnforge_pipe #(.Width(TagBits), .Depth(15)) u_to_computed (
     .clk_i, .rst_i, .tag_i(summed), .tag_o(computed)
+  );
+
+  attnforge_lane_flags_t hidden;
+  attnforge_lane_bytes_t value_exponents;
+
+  attnforge_key_mask u_key_mask (
+    .clk_i, .job_i, .mask_i, .exponents_i,
+    .tag_i            (approaching),
+    .hidden_o         (hidden),
+    .value_exponents_o(value_exponents)
   );
 
   // Lanes
 
   attnforge_factor_t divisor, divisor_q;
   attnforge_wide_t log_sum, total, row_value_q;
-  attnforge_row_t sources, values, probabilities, row;
+  attnforge_slice_t sources, values, probabilities, row;
   attnforge_powers_t powers;
   logic lane_overflow, total_overflow;
 
@@ -78,7 +91,10 @@ module attnforge_vector_unit (
   end
 
   attnforge_lanes u_lanes (
-    .clk_i, .job_i, .result_i, .stored_i, .addends_i, .gains_i, .exponents_i, .exponent_i, .norm_i,
+    .clk_i, .job_i, .result_i, .result_overflows_i, .stored_i,
+    .addends_i, .gains_i, .exponents_i, .exponent_i, .norm_i,
+    .beat_i     (approaching.beat),
+    .hidden_i   (hidden),
     .divisor_i  (divisor_q),
     .row_value_i(row_value_q),
     .sources_o  (sources),
@@ -92,43 +108,27 @@ module attnforge_vector_unit (
 
   // Softmax
 
-  attnforge_block_t weights;
-  attnforge_shift_t sum_rescale, excess;
+  attnforge_lane_bytes_t weights;
+  attnforge_exponent_t weight_exponent;
+  attnforge_shift_t rescale, sum_rescale, excess;
   attnforge_terms_t terms;
   attnforge_wide_t score_max;
-  logic [Rows-1:0] hidden;
   logic softmax_done;
-
-  if (attnforge_pkg::HasMasks) begin : g_masks
-    logic [$clog2(attnforge_pkg::MaskQueries)-1:0] query;
-    logic [Rows-1:0] hides;
-
-    assign query = ($clog2(attnforge_pkg::MaskQueries))'(entering.token - job_i.first_token);
-    for (genvar i = 0; i < Rows; i++) begin : g_key
-      logic [7:0] seen_by;
-      assign seen_by  = mask_i[i*8+:8];
-      assign hides[i] = job_i.masked && !seen_by[query];
-    end
-    attnforge_delay #(.Width(Rows), .Depth(2)) u_wait (.clk_i, .data_i(hides), .data_o(hidden));
-  end else begin : g_no_masks
-    logic unused_mask;
-    assign unused_mask = ^mask_i;
-    assign hidden      = '0;
-  end
 
   attnforge_softmax u_softmax (
     .clk_i,
     .rst_i,
     .restart_i        (job_i.restart && !job_i.keeps_maxima),
     .updates_i        (job_i.softmax),
-    .keys_i           (job_i.keys),
-    .value_exponents_i(exponents_i),
+    .value_exponents_i(value_exponents),
     .hidden_i         (hidden),
     .tag_i            (attnforge_pkg::only_if(job_i.softmax || exp, summed)),
     .scores_i         (sources),
     .powers_i         (powers),
     .tag_o            (weighed),
-    .block_o          (weights),
+    .mantissas_o      (weights),
+    .exponent_o       (weight_exponent),
+    .rescale_o        (rescale),
     .probabilities_o  (probabilities),
     .terms_o          (terms),
     .sum_rescale_o    (sum_rescale),
@@ -176,21 +176,23 @@ module attnforge_vector_unit (
   // Blocks, factors, and the norm's moments
 
   attnforge_mantissas_t long_mantissas;
-  attnforge_line_t mantissas;
-  attnforge_row_t rounded_row, factors;
+  attnforge_lane_bytes_t mantissas;
+  attnforge_slice_t rounded_row;
   attnforge_exponent_t exponent;
   logic [ShiftBits-1:0] factor_shift;
   logic [4:0] shift;
   logic too_large;
   attnforge_tag_t unrounded;
-  attnforge_row_t unrounded_row;
+  attnforge_slice_t unrounded_row;
 
   if (attnforge_pkg::HasHadamard) begin : g_hadamard
     attnforge_tag_t transformed;
-    attnforge_row_t transformed_row;
+    attnforge_slice_t transformed_row;
 
-    attnforge_hadamard u_hadamard (.clk_i, .row_i(values), .row_o(transformed_row));
-    attnforge_pipe #(.Width(TagBits), .Depth(2)) u_to_transformed (
+    attnforge_hadamard u_hadamard (
+      .clk_i, .beat_i(computed.beat), .row_i(values), .row_o(transformed_row)
+    );
+    attnforge_pipe #(.Width(TagBits), .Depth(attnforge_pkg::HadamardTime)) u_to_transformed (
       .clk_i, .rst_i, .tag_i(computed), .tag_o(transformed)
     );
 
@@ -221,13 +223,6 @@ module attnforge_vector_unit (
                       - ShiftBits'(shift);
   assign too_large    = factor_shift[ShiftBits-1];
 
-  for (genvar i = 0; i < Rows; i++) begin : g_lane
-    assign mantissas[i*8+:8]             = long_mantissas[i*FactorBits+:8];
-    assign factors[i*WideBits+:WideBits] = WideBits'({
-      too_large ? ShiftBits'(0) : factor_shift, long_mantissas[i*FactorBits+:FactorBits]
-    });
-  end
-
   if (attnforge_pkg::HasNorm) begin : g_moments
     attnforge_moments u_moments (
       .clk_i,
@@ -243,15 +238,55 @@ module attnforge_vector_unit (
     assign moments_o   = '0;
   end
 
+  // Results
+
+  attnforge_tag_t block_tag, last_narrowed;
+  attnforge_line_t block_mantissas_q;
+  attnforge_exponent_t block_exponent_q;
+  attnforge_shift_t block_rescale_q;
+  logic unused_tag;
+
+  assign block_tag     = job_i.softmax ? weighed : narrowed;
+  assign last_narrowed = attnforge_pkg::last_beat(narrowed);
+  assign unused_tag    = ^last_narrowed;
+  assign block_o       = {block_rescale_q, block_exponent_q, block_mantissas_q};
+
+  for (genvar i = 0; i < Lanes; i++) begin : g_lane
+    attnforge_wide_t factor, value_q;
+    logic as_moments, as_factors;
+
+    attnforge_kept_delay #(.Width(2)) u_form (
+      .clk_i, .data_i({moments_q, factors_q}), .data_o({as_moments, as_factors})
+    );
+
+    assign factor = WideBits'({
+      too_large ? ShiftBits'(0) : factor_shift, long_mantissas[i*FactorBits+:FactorBits]
+    });
+
+    always_ff @(posedge clk_i) begin
+      value_q <= attnforge_pkg::HasNorm && as_moments ? rounded_row[i*WideBits+:WideBits]
+               : attnforge_pkg::HasFactors && as_factors ? factor : row[i*WideBits+:WideBits];
+    end
+
+    assign row_o[i*WideBits+:WideBits] = value_q;
+    assign mantissas[i*8+:8]           =
+        job_i.softmax ? weights[i*8+:8] : long_mantissas[i*FactorBits+:8];
+  end
+
+  // A block's beats come one after another, so a shift register lines them up.
   always_ff @(posedge clk_i) begin
-    row_tag_o   <= moments_q || factors_q ? narrowed : finished;
-    row_o       <= moments_q ? rounded_row : factors_q ? factors : row;
-    block_tag_o <= job_i.softmax ? weighed : narrowed;
-    block_o     <= job_i.softmax ? weights : {ShiftBits'(0), exponent, mantissas};
-    overflow_o  <= (computed.valid && lane_overflow) || total_overflow
-                || (narrowed.valid && factors_q && too_large);
+    block_mantissas_q <= (8 * attnforge_pkg::Rows)'({mantissas, block_mantissas_q} >> 8 * Lanes);
+  end
+
+  always_ff @(posedge clk_i) begin
+    row_tag_o        <= moments_q || factors_q ? narrowed : finished;
+    block_tag_o      <= attnforge_pkg::last_beat(block_tag);
+    block_exponent_q <= job_i.softmax ? weight_exponent : exponent;
+    block_rescale_q  <= job_i.softmax ? rescale : '0;
+    overflow_o       <= (computed.valid && lane_overflow) || total_overflow
+                     || (narrowed.valid && factors_q && too_large);
     // A job that gathers moments ends later, in the norm unit.
-    done_o      <= softmax_done || (narrowed.valid && narrowed.last && !moments_q);
+    done_o           <= softmax_done || (last_narrowed.valid && narrowed.last && !moments_q);
     if (rst_i) begin
       row_tag_o   <= '0;
       block_tag_o <= '0;

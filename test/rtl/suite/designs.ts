@@ -12,7 +12,7 @@ import {
   someIds,
   tinyDecoder,
 } from '../../support/decoders.js';
-import { formProblem, holes, type Mask, THREE_PASS } from '../../support/forms.js';
+import { formProblem, holes, type Mask, THREE_PASS, withLoudScores } from '../../support/forms.js';
 import { ones, problemOf, sequenceOf, sharingHardware } from '../../support/problems.js';
 import { rightRuns, type Suite } from './trial.js';
 
@@ -84,10 +84,19 @@ const decoder =
 const form = (spec: object, masks: readonly Mask[]) => async () =>
   rightRuns(await formProblem(spec, masks));
 
+const EVERY_MASK = {
+  model: {
+    ...{ kind: 'core', heads: 4, kvHeads: 2, headDim: 6, tokens: 29, keys: 34, backward: true },
+    ...{ causal: true, window: [3, 40, 9, 17], sparse: { block: 6 } },
+  },
+  numerics: THREE_PASS,
+  hardware: { engines: 2, rows: 4, cols: 8, lanes: 2, tokenTile: 12 },
+};
+
 export const DESIGNS: Suite = {
   'a block with a final norm, on a narrow bus': block(
     { activation: 'gelu', finalNorm: true },
-    { engines: 2, rows: 8, cols: 4, busBits: 64 },
+    { engines: 2, rows: 8, cols: 4, lanes: 2, busBits: 64 },
   ),
   'a pre-norm block in short tiles, on three wide arrays': block(
     { normFirst: true },
@@ -95,7 +104,7 @@ export const DESIGNS: Suite = {
   ),
   'a block on a tall, packed array': block(
     { activation: 'gelu-tanh' },
-    { rows: 32, cols: 8, pack: true, device: 'kv260' },
+    { rows: 32, cols: 8, lanes: 4, pack: true, device: 'kv260' },
   ),
   'a GELU block and a SiLU block on the hardware for both': async () =>
     (await sharingHardware()).flatMap((problem) => rightRuns(problem)),
@@ -126,21 +135,25 @@ export const DESIGNS: Suite = {
     engines: 2,
     rows: 8,
     cols: 16,
+    lanes: 1,
     tokenTile: 8,
     pack: true,
   }),
   'Llama on faint rows': faintRows,
-  'a backward, three-pass core with grouped queries and every mask': form(
-    {
-      model: {
-        ...{ kind: 'core', heads: 4, kvHeads: 2, headDim: 6, tokens: 29, keys: 34, backward: true },
-        ...{ causal: true, window: [3, 40, 9, 17], sparse: { block: 6 } },
-      },
-      numerics: THREE_PASS,
-      hardware: { engines: 2, rows: 4, cols: 8, tokenTile: 12 },
+  'a backward, three-pass core with grouped queries and every mask': form(EVERY_MASK, [
+    holes(29),
+    [ones(21), holes(34)],
+    [ones(3), '00'],
+  ]),
+  'the same core, on scores that overflow where a mask hides them, and where none does':
+    async () => {
+      const drawn = await formProblem(EVERY_MASK, [ones(9)]);
+      return [
+        ...rightRuns(withLoudScores(drawn, 0, [2, 3])),
+        ...rightRuns(withLoudScores(drawn, 0, [2, 0], 410)),
+        ...rightRuns(withLoudScores(drawn, 3, [2, 3]), true),
+      ];
     },
-    [holes(29), [ones(21), holes(34)], [ones(3), '00']],
-  ),
   'a core with three groups of three heads in one engine': form(
     {
       model: { kind: 'core', heads: 9, kvHeads: 3, headDim: 4, tokens: 5 },
@@ -151,14 +164,14 @@ export const DESIGNS: Suite = {
   'a linear block': form(
     {
       model: { ...BLOCK, heads: 2, dim: 12, ffn: 10, attention: 'linear' },
-      hardware: { engines: 1, rows: 4, cols: 4, tokenTile: 8 },
+      hardware: { engines: 1, rows: 4, cols: 4, lanes: 1, tokenTile: 8 },
     },
     [ones(21), holes(9)],
   ),
   'low-rank attention': form(
     {
       model: { kind: 'attention', heads: 3, dim: 18, tokens: 21, attention: 'low-rank', rank: 11 },
-      hardware: { engines: 2, rows: 4, cols: 8, tokenTile: 8 },
+      hardware: { engines: 2, rows: 4, cols: 8, lanes: 2, tokenTile: 8 },
     },
     [ones(21), holes(9)],
   ),

@@ -1,0 +1,50 @@
+`ifndef attnforge_types_declared
+`include "attnforge_types.sv"
+`endif
+
+// Rows of wide values that wait between commands, such as the residual stream. A word is one beat
+// of a row. Read latency: 3.
+module attnforge_wide_buffer (
+  input  logic                    clk_i,
+  // A start is where the column's first token is; it holds still for a job
+  input  attnforge_wide_address_t write_start_i,
+  input  attnforge_tag_t          write_tag_i,
+  input  attnforge_slice_t        row_i,
+  input  attnforge_wide_address_t read_start_i,
+  input  attnforge_tag_t          read_tag_i,
+  output attnforge_slice_t        row_o
+);
+
+  localparam int Beats       = attnforge_pkg::Beats;
+  localparam int RowBits     = attnforge_pkg::WideAddressBits;
+  localparam int AddressBits = RowBits + $clog2(Beats);
+
+  function automatic logic [AddressBits-1:0] word_of(
+    input logic [RowBits-1:0] row, input logic [attnforge_pkg::BeatBits-1:0] beat
+  );
+    word_of = (AddressBits'(row) << $clog2(Beats)) | (Beats > 1 ? AddressBits'(beat) : '0);
+  endfunction
+
+  logic [AddressBits-1:0] read_address_q;
+  logic unused;
+
+  assign unused = ^{write_tag_i, read_tag_i};
+
+  always_ff @(posedge clk_i) begin
+    read_address_q <= word_of(read_start_i + RowBits'(read_tag_i.token), read_tag_i.beat);
+  end
+
+  attnforge_ram #(
+    .Width(attnforge_pkg::Lanes * attnforge_pkg::WideBits),
+    .Depth(attnforge_pkg::WideDepth * Beats),
+    .Style(attnforge_pkg::WideStyle)
+  ) u_rows (
+    .clk_i,
+    .write_i        (write_tag_i.valid),
+    .write_address_i(word_of(write_start_i + RowBits'(write_tag_i.token), write_tag_i.beat)),
+    .write_data_i   (row_i),
+    .read_address_i (read_address_q),
+    .read_data_o    (row_o)
+  );
+
+endmodule
