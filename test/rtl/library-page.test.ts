@@ -23,7 +23,7 @@ it('builds each listed module from the files that it is said to need', async () 
     ['cells', 'bus']
       .map((folder) => inPackage(`templates/rtl/${folder}/attnforge_${name}.sv`))
       .filter(fs.existsSync);
-  expect(MODULES).toHaveLength(14);
+  expect(MODULES).toHaveLength(17);
   for (const [, name, folder, needs] of MODULES) {
     const own = inPackage(`templates/rtl/${folder}/attnforge_${name}.sv`);
     const others = (needs.match(/\w+/g) ?? []).flatMap(fileOf);

@@ -18,7 +18,7 @@ describe('induction', () => {
 
   it.each([
     ['fifo_proof', 'fifo', 'Depth - Slack - 1', 'Depth - Slack'],
-    ['skid_buffer_proof', 'skid_buffer', 'if (ready_o) spare_q', 'spare_q'],
+    ['skid_buffer_proof', 'skid_buffer', 'if (ready_q) spare_q', 'spare_q'],
     ['round_shift_proof', 'saturate', 'near_q && ', ''],
     ['axi_reader_proof', 'axi_reader', " - {1'b0, word_q[BurstBits-1:0]}", ''],
     ['axi_writer_proof', 'axi_writer', ' || &word_address[BurstBits-1:0]', ''],

@@ -35,7 +35,7 @@ export const PROOFS: readonly Proof[] = [
   { ...READER, parameters: { LineBytes: 16 } },
   WRITER,
   { ...WRITER, macro: 'LONG_LINES' },
-  { top: 'registers_proof', modules: ['pkg', 'axil_port', 'registers'] },
+  { top: 'registers_proof', modules: ['pkg', 'types', 'axil_port', 'counter', 'registers'] },
 ];
 
 async function solve(rtl: Files, proof: Proof, options: string): Promise<string> {

@@ -38,10 +38,10 @@ module axi_reader_proof #(
   );
 
   (* hierconn *) wire [1:0] \dut.state_q ;
-  (* hierconn *) wire [3:0] \dut.room_q , \dut.u_words.stored_q ;
+  (* hierconn *) wire [3:0] \dut.room_q , \dut.u_words.g_slice[0].stored_q ;
   (* hierconn *) wire [7:0] \dut.lines_q ;
   (* hierconn *) wire \dut.pending_q , \dut.rvalid_q , \dut.freed_q , \dut.word_valid ;
-  (* hierconn *) wire \dut.u_words.fetched_valid_q , \dut.u_words.any_q ;
+  (* hierconn *) wire \dut.u_words.g_slice[0].fetched_valid_q , \dut.u_words.g_slice[0].any_q ;
   (* hierconn *) wire [15:0] \dut.words_left_q ;
   (* hierconn *) wire [2:0] \dut.beats_q , \dut.to_boundary ;
   (* hierconn *) wire \dut.has_room_q ;
@@ -49,7 +49,7 @@ module axi_reader_proof #(
   logic [9:0] promised;
 
   assign promised = (arvalid ? arlen + 10'd1 : '0) + owed_q + \dut.rvalid_q
-                  + \dut.u_words.stored_q + \dut.u_words.fetched_valid_q + \dut.word_valid ;
+                  + \dut.u_words.g_slice[0].stored_q + \dut.u_words.g_slice[0].fetched_valid_q + \dut.word_valid ;
 
   always_ff @(posedge clk) begin
     reset_q <= 1'b1;
@@ -69,7 +69,7 @@ module axi_reader_proof #(
       // For the induction
       assert (promised + \dut.freed_q + \dut.room_q == FifoWords);
       assert (arvalid == (\dut.state_q == Send));
-      assert (\dut.u_words.any_q == (\dut.u_words.stored_q != '0));
+      assert (\dut.u_words.g_slice[0].any_q == (\dut.u_words.g_slice[0].stored_q != '0));
       assert (!\dut.pending_q || \dut.lines_q != '0);
       assert (\dut.state_q != Measure || \dut.words_left_q != '0);
       if (\dut.state_q == Reserve) begin

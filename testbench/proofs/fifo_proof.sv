@@ -26,16 +26,16 @@ module fifo_proof #(
   );
   hold_rule #(.Width(2)) rule (.clk, .rst, .valid, .ready, .data(data_out), .kept(held));
 
-  (* hierconn *) wire [1:0] \dut.head_q , \dut.tail_q , \dut.fetched_q ;
-  (* hierconn *) wire [1:0] \dut.words[0] , \dut.words[1] , \dut.words[2] , \dut.words[3] ;
-  (* hierconn *) wire [2:0] \dut.stored_q ;
-  (* hierconn *) wire \dut.any_q , \dut.fetched_valid_q ;
+  (* hierconn *) wire [1:0] \dut.g_slice[0].head_q , \dut.g_slice[0].tail_q , \dut.g_slice[0].fetched_q ;
+  (* hierconn *) wire [1:0] \dut.g_slice[0].words[0] , \dut.g_slice[0].words[1] , \dut.g_slice[0].words[2] , \dut.g_slice[0].words[3] ;
+  (* hierconn *) wire [2:0] \dut.g_slice[0].stored_q ;
+  (* hierconn *) wire \dut.g_slice[0].any_q , \dut.g_slice[0].fetched_valid_q ;
 
   logic [2*Depth-1:0] ring, oldest_first;
 
-  assign ring         = {\dut.words[3] , \dut.words[2] , \dut.words[1] , \dut.words[0] };
-  assign oldest_first = {ring, ring} >> (2 * \dut.head_q );
-  assign in_registers = 8'(valid) + 8'(\dut.fetched_valid_q );
+  assign ring         = {\dut.g_slice[0].words[3] , \dut.g_slice[0].words[2] , \dut.g_slice[0].words[1] , \dut.g_slice[0].words[0] };
+  assign oldest_first = {ring, ring} >> (2 * \dut.g_slice[0].head_q );
+  assign in_registers = 8'(valid) + 8'(\dut.g_slice[0].fetched_valid_q );
 
   always_ff @(posedge clk) begin
     reset_q       <= 1'b1;
@@ -50,17 +50,17 @@ module fifo_proof #(
       assert (held);
       assert (!valid || (count != '0 && data_out == words[1:0]));
       assert (waited_q < 3);
-      assert (\dut.stored_q <= Depth);
+      assert (\dut.g_slice[0].stored_q <= Depth);
 
       // For the induction
-      assert (count == in_registers + \dut.stored_q );
-      assert (\dut.tail_q == 2'(\dut.head_q + \dut.stored_q ));
-      assert (\dut.any_q == (\dut.stored_q != '0));
+      assert (count == in_registers + \dut.g_slice[0].stored_q );
+      assert (\dut.g_slice[0].tail_q == 2'(\dut.g_slice[0].head_q + \dut.g_slice[0].stored_q ));
+      assert (\dut.g_slice[0].any_q == (\dut.g_slice[0].stored_q != '0));
       assert (late_pushes_q <= Slack);
-      assert (\dut.stored_q + Slack + !full <= Depth + (full ? late_pushes_q : 0));
-      assert (!\dut.fetched_valid_q || \dut.fetched_q == words[2*valid+:2]);
+      assert (\dut.g_slice[0].stored_q + Slack + !full <= Depth + (full ? late_pushes_q : 0));
+      assert (!\dut.g_slice[0].fetched_valid_q || \dut.g_slice[0].fetched_q == words[2*valid+:2]);
       for (int i = 0; i < Depth; i++) begin
-        assert (i >= \dut.stored_q || oldest_first[2*i+:2] == words[2*(in_registers+i)+:2]);
+        assert (i >= \dut.g_slice[0].stored_q || oldest_first[2*i+:2] == words[2*(in_registers+i)+:2]);
       end
     end
   end

@@ -24,7 +24,7 @@ module skid_buffer_proof (
     .clk, .rst, .valid(valid_out), .ready(ready_out), .data(data_out), .kept(held)
   );
 
-  (* hierconn *) wire [1:0] \dut.spare_q ;
+  (* hierconn *) wire [1:0] \dut.g_slice[0].spare_q ;
 
   always_ff @(posedge clk) reset_q <= 1'b1;
 
@@ -36,7 +36,7 @@ module skid_buffer_proof (
       assert (!valid_out || data_out == words[1:0]);
 
       // For the induction
-      assert (ready_in || \dut.spare_q == words[3:2]);
+      assert (ready_in || \dut.g_slice[0].spare_q == words[3:2]);
     end
   end
 

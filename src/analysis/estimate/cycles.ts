@@ -89,7 +89,8 @@ class Launch {
   }
 
   private fetch(records: number, difference = 0): void {
-    const { latency, portRate } = this.design.memory;
+    const { portRate } = this.design.memory;
+    const { latency } = this.timeline.port;
     const words = (records * RECORD_BYTES) / WORD_BYTES;
     this.now +=
       DELAY.fetch + difference + latency + 1 + (words - 1) * Math.max(1, WORD_BYTES / portRate);

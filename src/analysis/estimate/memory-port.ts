@@ -1,6 +1,7 @@
 /** The timing of one engine's AXI master and the memory behind it. All engines move the same data. */
 import type { Design } from '../../target/design/design.js';
 import { BURST_WORDS, queuesOf, WRITE_BURST_WORDS } from '../../target/design/hardware.js';
+import { latenciesOf } from '../../target/design/latencies.js';
 import { sustainedRate } from '../../target/design/memory-system.js';
 import { History, Occupancy } from './history.js';
 import type { Observer, Transfer } from './observer.js';
@@ -34,10 +35,13 @@ export class MemoryPort {
   /** When the first line of the last read could be delivered. */
   firstLine = 0;
 
+  /** Of the memory, and of any links on the way to it. */
+  readonly latency: number;
+
+  private readonly toReader: number;
   private readonly lineBytes: number;
   private readonly wordBytes: number;
   private readonly wordCycles: number;
-  private readonly latency: number;
   private readonly requestsBegun = new History(WAITING_REQUESTS);
   private readonly beatLines: number;
   private readonly readWords: number;
@@ -64,7 +68,9 @@ export class MemoryPort {
     this.words = new Occupancy(readWords - BURST_WORDS);
     this.lineBytes = rows;
     this.wordBytes = busBits / 8;
-    this.latency = memory.latency;
+    const { orderLink, busRoundTrip } = latenciesOf(design);
+    this.latency = memory.latency + busRoundTrip;
+    this.toReader = DELAY.walkerToReader + orderLink;
     this.wordCycles = this.wordBytes / sustainedRate(design);
   }
 
@@ -95,11 +101,7 @@ export class MemoryPort {
    */
   read(kind: Transfer['kind'], run: Run, queued: number, takenFrom: number): number {
     const words = this.wordsIn(run);
-    const begun = Math.max(
-      queued + DELAY.walkerToReader,
-      this.readerFree,
-      this.runsUnpacked.oldest,
-    );
+    const begun = Math.max(queued + this.toReader, this.readerFree, this.runsUnpacked.oldest);
     const asked = Math.max(begun + DELAY.readerToBus, this.words.roomFor(1));
     const lastAsked = Math.max(
       asked + (DELAY.burst * (words - 1)) / BURST_WORDS,

@@ -3,13 +3,8 @@
  * pass and job. Each event's time is the latest of the things that it waits for.
  */
 import type { Design } from '../../target/design/design.js';
-import {
-  hardwareOf,
-  LOADER_LEAD,
-  type Queues,
-  queuesOf,
-  vectorTiming,
-} from '../../target/design/hardware.js';
+import { type Queues, queuesOf, vectorTiming } from '../../target/design/hardware.js';
+import { type Latencies, latenciesOf, RAM_LATENCY } from '../../target/design/latencies.js';
 import { loaderLanes } from '../../target/isa/weights.js';
 import { History, Occupancy } from './history.js';
 import { MemoryPort } from './memory-port.js';
@@ -19,9 +14,9 @@ import type { Job, Plan, Run } from './plans.js';
 /** Cycles through the RTL's registers, apart from the array and the adder trees. */
 const DELAY = {
   walkerToDispatcher: 5,
-  passToLoader: 5,
+  passToLoader: -1,
   loaderToPass: 4,
-  passToResults: 20,
+  passToResults: 14,
   dispatcherToVector: 4,
   lineToVector: 3,
   tokenToStore: 26,
@@ -46,7 +41,10 @@ export class Timeline {
   retired = 0;
   stored = 0;
 
-  private readonly arrayLatency: number;
+  private readonly latencies: Latencies;
+  /** From the dispatcher to the array, and what the same link and the wide buffer add to a job. */
+  private readonly toArray: number;
+  private readonly toVector: number;
   /** Cycles that a token takes to enter the vector pipeline. */
   private readonly beats: number;
   private readonly jobLatency: Readonly<Record<Job['endsIn'], number>>;
@@ -79,7 +77,10 @@ export class Timeline {
     this.operandLines = new Occupancy(this.queues.operandLines + SPARE_LINES);
     this.storedLines = new Occupancy(this.queues.writeLines - WRITER_SLACK);
     this.port = new MemoryPort(design, observer);
-    this.arrayLatency = hardwareOf(design).arrayLatency;
+    this.latencies = latenciesOf(design);
+    const { orderLink, passLatency, wideLatency } = this.latencies;
+    this.toArray = orderLink + passLatency;
+    this.toVector = orderLink + wideLatency - RAM_LATENCY;
     this.columnReady = new Float64Array(design.needs.blockColumns);
     // From a token's first beat. Narrowing waits for the last, and then gives them all again.
     const narrowing = reduceTime + 2 * (beats - 1);
@@ -162,7 +163,7 @@ export class Timeline {
     for (let pass = 0; pass < panelPasses; pass++) {
       if (pass > 0) this.loaderFree += loading;
       if (pass > 0 && pass === panelPasses - 1) this.squaresLoaded.add(this.loaderFree);
-      const announced = this.loaderFree - Math.min(LOADER_LEAD, loading);
+      const announced = this.loaderFree - Math.min(this.latencies.loaderLead, loading);
       start = Math.max(start, this.arrayFree, announced + DELAY.loaderToPass);
       if (this.observer) {
         const loaded = this.lastPassStart + panelSquares * (loading + SQUARE_OVERHEAD);
@@ -176,9 +177,9 @@ export class Timeline {
       }
       this.lastPassStart = start;
       this.arrayFree = start + plan.tokens;
-      this.loaderFree = Math.max(this.loaderFree, start + DELAY.passToLoader);
+      this.loaderFree = Math.max(this.loaderFree, start + this.toArray + DELAY.passToLoader);
     }
-    this.resultsReady = start + this.arrayLatency + DELAY.passToResults;
+    this.resultsReady = start + this.toArray + this.latencies.arrayLatency + DELAY.passToResults;
     this.finishStep(start);
   }
 
@@ -228,7 +229,7 @@ export class Timeline {
     if (storeLines > 0) lastSent = this.store(job, storeLines, firstSent, lastSent);
 
     this.lastTokenSent = lastSent;
-    this.retired = lastSent + this.jobLatency[job.endsIn];
+    this.retired = lastSent + this.toVector + this.jobLatency[job.endsIn];
     this.observer?.job(firstSent, this.retired);
     this.jobsRetired.add(this.retired);
     if (storeLines > 0) this.stored = this.retired;
@@ -243,11 +244,12 @@ export class Timeline {
     lastSent: number,
   ): number {
     const delay =
-      stores.length > 1
+      this.toVector +
+      (stores.length > 1
         ? this.jobLatency[endsIn]
-        : DELAY.tokenToStore + Math.max(0, this.beats - 4);
+        : DELAY.tokenToStore + Math.max(0, this.beats - 4));
     const roomAt = this.storedLines.roomFor(lines);
-    const from = Math.max(firstSent + delay, this.port.written - this.design.memory.latency);
+    const from = Math.max(firstSent + delay, this.port.written - this.port.latency);
     const drained = this.port.write(stores, firstSent + delay, lastSent + delay);
     this.storedLines.add(lines, Math.min(from, drained), drained);
     const held = this.queues.writeLines - WRITER_SLACK;

@@ -27,7 +27,7 @@ export function submodule({ modules }: Netlist, { type }: Cell): Module | undefi
 
 /** The same for all the instances of a loop: `g_lane[3].u_scale` and `u_engine2` lose their numbers. */
 export const plainName = (instance: string): string =>
-  instance.replace(/\bg_\w+(\[\d+\])?\.|\[\d+\]|\bu_|(?<=engine|link)\d+/g, '');
+  instance.replace(/\bg_\w+(\[\d+\])?\.|\[\d+\]|\bu_|(?<=engine|link|gmem)\d+/g, '');
 
 /** A name for one of a module's nets, a register's if it has one. */
 export function netName({ netnames }: Module, bit: Bit): string | undefined {

@@ -109,6 +109,8 @@ export const engineBuses = ({ engines, busBits }: Design): Bus[] =>
     signals: [...readSignals(busBits), ...writeSignals(busBits)],
   }));
 
+export const wiredSignals = ({ signals }: Bus): Signal[] => signals.filter(({ wired }) => wired);
+
 export const pinName = (bus: Bus, signal: Signal): string => `${bus.prefix}_${signal.name}`;
 
 /** The name of the same signal on one of the design's own modules. */

@@ -7,12 +7,12 @@ import type { Design } from '../../target/design/design.js';
 import {
   BURST_WORDS,
   hardwareOf,
-  LOADER_LEAD,
   queuesOf,
   tabledActivations,
   vectorTiming,
   WRITE_BURST_WORDS,
 } from '../../target/design/hardware.js';
+import { latenciesOf } from '../../target/design/latencies.js';
 import {
   CHECK_BITS,
   COMMAND_RECORDS,
@@ -130,6 +130,7 @@ export function packageView(design: Design): object {
   return {
     ...design,
     ...hardware,
+    ...latenciesOf(design),
     ...vectorTiming(design),
     formats,
     queues: queuesOf(design),
@@ -159,7 +160,6 @@ export function packageView(design: Design): object {
     fp4: Number(weightFormat.fp4),
     fp4Cases: FP4_MAGNITUDES.map((value, code) => `3'd${code}: widen_fp4 = 8'd${value};`),
     loadLanes: loaderLanes(weightFormat),
-    loaderLead: LOADER_LEAD,
     maskQueries: MASK_QUERIES,
     foldMantissa: FOLD_MANTISSA,
     foldExcess: FOLD_EXCESS,

@@ -5,6 +5,7 @@ import { USUAL_DEVICE } from '../../frontend/spec/devices.js';
 import { type Files, listAssets, readAsset, render } from '../../support/templates.js';
 import { hasLogSums } from '../../target/design/capacity.js';
 import type { Design } from '../../target/design/design.js';
+import { latenciesOf } from '../../target/design/latencies.js';
 import { packageView, tablesView } from './package-view.js';
 import { registersView, topView } from './top-view.js';
 
@@ -12,10 +13,14 @@ const LIBRARY_FOLDERS = ['cells', 'bus', 'vector', 'engine', 'control'];
 const LIBRARY_PREFIX = /\battnforge_/g;
 
 /** Modules that only some designs instantiate. */
-function unusedModules({ capacity: { features, wideColumns } }: Design): string[] {
+function unusedModules(design: Design): string[] {
+  const { features, wideColumns } = design.capacity;
+  const { orderLink, busStages } = latenciesOf(design);
   const needs: [boolean, string[]][] = [
     [features.norm, ['divide', 'multiply', 'moments', 'norm', 'inverse_deviation']],
     [hasLogSums(features), ['logarithm']],
+    [orderLink > 0, ['order_link']],
+    [busStages > 0, ['stream_link']],
     [features.rowTotals, ['row_totals']],
     [features.hadamard, ['hadamard']],
     [features.hadamard || features.rotation, ['pairs']],

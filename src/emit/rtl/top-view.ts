@@ -2,6 +2,7 @@
 
 import { aligned, pascalCase, snakeCase } from '../../support/listing.js';
 import type { Design } from '../../target/design/design.js';
+import { latenciesOf } from '../../target/design/latencies.js';
 import { layoutBits } from '../../target/isa/layout.js';
 import {
   allRegisters,
@@ -19,15 +20,15 @@ import {
   pinName,
   portName,
   topPins,
+  wiredSignals,
 } from './axi.js';
+import { behindLinks, busLinksView } from './bus-links.js';
 import { commaSeparated, connections, hex, logic } from './syntax.js';
 
 type Pair = readonly [string, string];
 
 const wiring = (bus: Bus): Pair[] =>
-  bus.signals
-    .filter(({ wired }) => wired)
-    .map((signal) => [portName(signal), pinName(bus, signal)]);
+  wiredSignals(bus).map((signal) => [portName(signal), pinName(bus, signal)]);
 
 const CLOCK_AND_RESET: readonly Pair[] = [
   ['clk_i', 'ap_clk'],
@@ -35,22 +36,44 @@ const CLOCK_AND_RESET: readonly Pair[] = [
 ];
 
 const CREDITS = ['weights_loaded', 'operand_queued'];
-const ORDERS = ['read', 'pass', 'job', 'beat', 'norm', 'broadcast', 'work_lines'];
+const ORDER_TYPES = {
+  read: 'attnforge_read_t',
+  pass: 'attnforge_pass_t',
+  job: 'attnforge_job_t',
+  beat: 'attnforge_beat_t',
+  norm: 'attnforge_norm_t',
+  broadcast: 'attnforge_block_t',
+  work_lines: 'attnforge_address_t',
+};
+const ORDERS = Object.keys(ORDER_TYPES);
 
-function engineView(bus: Bus, engine: number): object {
+function engineView(design: Design, bus: Bus, engine: number): object {
   const slice = (signal: string, bits: string): string => `${signal}[${engine}*${bits}+:${bits}]`;
+  const inputs = [
+    { name: 'rst', type: logic(1), source: 'rst_q' },
+    { name: 'weights_base', type: logic(64), source: `weights${engine}` },
+    { name: 'work_base', type: logic(64), source: `work${engine}` },
+    ...Object.entries(ORDER_TYPES).map(([name, type]) => ({ name, type, source: name })),
+  ].map((input) => ({ ...input, copy: `engine${engine}_${input.name}` }));
+  const isLinked = latenciesOf(design).orderLink > 0;
   return {
     engine,
+    link: isLinked && {
+      wires: aligned(inputs.map(({ type, copy }) => [type, `${copy};`])),
+      connections: connections([
+        ['clk_i', 'ap_clk'],
+        ...inputs.map(({ name, source }): Pair => [`${name}_i`, source]),
+        ...inputs.map(({ name, copy }): Pair => [`${name}_o`, copy]),
+      ]),
+    },
     connections: connections([
-      ...CLOCK_AND_RESET,
-      ['weights_base_i', `weights${engine}`],
-      ['work_base_i', `work${engine}`],
-      ...ORDERS.map((order): Pair => [`${order}_i`, order]),
+      ['clk_i', 'ap_clk'],
+      ...inputs.map(({ name, source, copy }): Pair => [`${name}_i`, isLinked ? copy : source]),
       ['bank_o', slice('banks', 'BlockBits')],
       ['moments_o', slice('moments', 'MomentsBits')],
       ...CREDITS.map((name): Pair => [`${name}_o`, `${name}[${engine}]`]),
       ['report_o', slice('reports', 'ReportBits')],
-      ...wiring(bus),
+      ...wiring(behindLinks(design, bus)),
     ]),
   };
 }
@@ -65,6 +88,7 @@ export function topView(design: Design): object {
       aligned(pins.map(({ direction, bits, pin }) => [direction, logic(bits), pin])),
     ),
     arguments: registers.map(({ name, bits }) => `${logic(bits)} ${name};`),
+    orders: Object.entries(ORDER_TYPES).map(([name, type]) => `${type} ${name};`),
     registerConnections: connections([
       ...CLOCK_AND_RESET,
       ['interrupt_o', 'interrupt'],
@@ -83,9 +107,10 @@ export function topView(design: Design): object {
         (name): Pair => [`${name}_o`, name],
       ),
       ...['banks', 'moments', 'reports', ...CREDITS].map((name): Pair => [`${name}_i`, name]),
-      ...wiring(PROGRAM_BUS),
+      ...wiring(behindLinks(design, PROGRAM_BUS)),
     ]),
-    engineInstances: masters.map(engineView),
+    links: busLinksView(design),
+    engineInstances: masters.map((bus, engine) => engineView(design, bus, engine)),
     constants: aligned(
       pins.flatMap(({ pin, bits, constant }) =>
         constant === undefined ? [] : [[`assign ${pin}`, `= ${bits}'d${constant};`]],
@@ -143,7 +168,7 @@ export function registersView({ engines }: Design): object {
     ...reports.flatMap(readWordsOf),
     ['default:', "'0"],
   ];
-  const controlSignals = CONTROL_BUS.signals.filter(({ wired }) => wired);
+  const controlSignals = wiredSignals(CONTROL_BUS);
   return {
     addressBits: CONTROL_ADDRESS_BITS,
     addressType: logic(CONTROL_ADDRESS_BITS),

@@ -48,14 +48,13 @@ export const tabledActivations = ({ features }: Capacity): [Activation, Activati
     return features[name] && table ? [[name, table]] : [];
   });
 
-/** The loader says that it is done this many cycles ahead, which is how long the news takes. */
-export const LOADER_LEAD = 9;
-
 /** The program and the schedule come through a port of their own, which is this wide. */
 export const PROGRAM_BUS_BITS = 64;
 
-/** A URAM is 4,096 words deep, so a shallower buffer would leave most of each unused. */
-const URAM_LEAST_DEPTH = 2048;
+export const URAM_WORDS = 4096;
+
+/** A shallower buffer would leave most of each UltraRAM unused. */
+const URAM_LEAST_DEPTH = URAM_WORDS / 2;
 
 export const indexBits = (count: number): number => Math.max(1, Math.ceil(Math.log2(count)));
 
@@ -98,17 +97,9 @@ export interface Hardware {
   readonly normWidthBits: number;
   /** Rows of the accumulator for each token. */
   readonly sumSlots: number;
-  /** Cycles from a block entering the array to its dot products. */
-  readonly arrayLatency: number;
   readonly blockBuffer: Buffer;
   /** Its depth is zero if the design has none. */
   readonly wideBuffer: Buffer;
-}
-
-/** The array's LeastLatency: down a chain of PEs, through the chains' sum, across groups of strips. */
-function arrayLatencyOf({ rows, cols, pack }: Design): number {
-  const chainRows = Math.min(rows, 16);
-  return chainRows + rows / chainRows + Math.ceil(cols / (pack ? 8 : 4));
 }
 
 export function hardwareOf(design: Design): Hardware {
@@ -123,7 +114,6 @@ export function hardwareOf(design: Design): Hardware {
     accumulatorBits: TERM_BITS + indexBits(capacity.maxDepth),
     normWidthBits: indexBits(Math.max(capacity.normWidth, rows) + 1),
     sumSlots: capacity.accumulatorSlots * geometry.panelPasses,
-    arrayLatency: arrayLatencyOf(design),
     blockBuffer: buffer(
       rows * MANTISSA_BITS + EXPONENT_BITS + FACTOR_SHIFT_BITS,
       capacity.blockColumns,
