@@ -19,12 +19,18 @@ import {
 
 const MOST_LISTED = 8;
 
-const COLUMNS = ['engines', 'rows', 'cols', 'pack', 'tokenTile', 'cycles', 'ms'];
+const KEYS = ['engines', 'rows', 'cols', 'lanes', 'pack', 'tokenTile'] as const;
 
 function table(candidates: readonly Candidate[]): string[] {
-  const header = [...COLUMNS, ...RESOURCE_KINDS.map((kind) => kind.toUpperCase()), 'load'];
+  const header = [
+    ...KEYS,
+    'cycles',
+    'ms',
+    ...RESOURCE_KINDS.map((kind) => kind.toUpperCase()),
+    'load',
+  ];
   const rows = candidates.map(({ design, cycles, resources, fit }) => [
-    ...[design.engines, design.rows, design.cols, design.pack, design.tokenTile].map(String),
+    ...KEYS.map((key) => String(design[key])),
     count(cycles),
     Number((cycles / design.clockMHz / 1000).toPrecision(3)).toString(),
     ...RESOURCE_KINDS.map((kind) => count(resources[kind])),
@@ -48,7 +54,7 @@ export const exploreCommand = defineCommand({
       budget: wholeFlag(
         'budget',
         [1, 100],
-        'The most to take of any resource of a die, in percent',
+        'The most to take of any resource of a die, in percent; by default 70 of its LUTs and flip-flops, and all of the rest',
       ),
       lengths: LENGTHS_FLAG,
       logits: DECODER_FLAGS.logits,
@@ -58,7 +64,7 @@ export const exploreCommand = defineCommand({
   async run(flags) {
     const { workOfLengths } = await import('../api/estimate.js');
     const { choiceOf } = await import('../api/explore/choices.js');
-    const { fastestFirst } = await import('../api/explore/explore.js');
+    const { fastestWithin, ROOM_TO_ROUTE } = await import('../api/explore/explore.js');
     const { openModel } = await import('../frontend/open.js');
 
     // The spec's own sizes play no part, so they need not suit the device.
@@ -70,10 +76,11 @@ export const exploreCommand = defineCommand({
       progress(`The spec names no device, so this is for a ${device.name}; --device picks another`);
     }
     const { tasks } = workOfLengths(graph.shape, optionsOf(flags));
-    const accepts = ({ share }: Fit): boolean => 100 * share <= (flags.budget ?? 100);
+    const { budget } = flags;
+    const limits = budget ? [({ share }: Fit): boolean => 100 * share <= budget] : ROOM_TO_ROUTE;
 
     const found: Candidate[] = [];
-    for (const candidate of fastestFirst({ spec, graph, device, tasks, accepts }, progress)) {
+    for (const candidate of fastestWithin({ spec, graph, device, tasks }, limits, progress)) {
       if (found.push(candidate) === MOST_LISTED) break;
     }
     const candidates = found.map(({ design, cycles, resources, fit }) => ({

@@ -7,6 +7,7 @@ import { type Design, type DesignSpec, type Sizing, sizeDesign } from '../target
 import type { Command } from '../target/isa/commands.js';
 import { featureSet, featuresUsedBy } from '../target/isa/features.js';
 import { WEIGHTINGS } from '../target/isa/micro-ops.js';
+import { withRoomToRoute } from './default-size.js';
 import { prepare } from './prepare.js';
 import { planBody } from './program.js';
 
@@ -39,7 +40,7 @@ function needsOf(sizing: Sizing): Capacity {
 /** A search tries many tiles and buses for each array, and those change no command's needs. */
 const known = new WeakMap<Graph, Map<string, Capacity>>();
 
-export function resolveDesign(spec: DesignSpec, graph: Graph): Design {
+function designFor(spec: DesignSpec, graph: Graph): Design {
   const sizing = sizeDesign(spec, graph);
   const { engines, rows, cols, tokenTile } = sizing;
   const key = [engines, rows, cols, graph.shape.tokens > tokenTile].join();
@@ -48,3 +49,6 @@ export function resolveDesign(spec: DesignSpec, graph: Graph): Design {
   known.set(graph, ofGraph.set(key, needs));
   return { ...sizing, needs, capacity: needs };
 }
+
+export const resolveDesign = (spec: DesignSpec, graph: Graph): Design =>
+  withRoomToRoute(spec.hardware, (hardware) => designFor({ ...spec, hardware }, graph));

@@ -7,12 +7,15 @@ import { unlessRefused } from '../../support/errors.js';
 import { isOver, isTight, type Load, placeOnDies, shareOf } from '../../target/area/placement.js';
 import { diesOf } from '../../target/area/resources.js';
 import type { Design } from '../../target/design/design.js';
+import { halvings, laneCounts, SHORTEST_SIDE } from '../../target/design/sizes.js';
 
 export interface Fit {
   /** Each die holds its part, beside the shell. True when there is no device. */
   readonly fits: boolean;
   /** It fits, but may not route at speed. */
   readonly tight: boolean;
+  /** Its LUTs and flip-flops leave room to route, however full its DSPs and RAMs are. */
+  readonly roomy: boolean;
   /** Of the scarcest resource on the fullest die. */
   readonly share: number;
 }
@@ -23,7 +26,14 @@ const loadsOf = (design: Design): readonly Load[] =>
 export function fitOf(design: Design): Fit {
   const loads = loadsOf(design);
   const fits = !loads.some(isOver);
-  return { fits, tight: fits && loads.some(isTight), share: Math.max(0, ...loads.map(shareOf)) };
+  const tight = loads.filter(isTight);
+  const roomy = !tight.some(({ kind }) => kind === 'lut' || kind === 'ff');
+  return {
+    fits,
+    tight: fits && tight.length > 0,
+    roomy,
+    share: Math.max(0, ...loads.map(shareOf)),
+  };
 }
 
 /** Those of the fullest die. */
@@ -36,22 +46,23 @@ function describeLoads(loads: readonly Load[], device: Device): string {
   return `estimated ${amounts.join(', ')}${where}`;
 }
 
-type Size = Required<Pick<HardwareSpec, 'engines' | 'rows' | 'cols' | 'tokenTile'>>;
+type Size = Required<Pick<HardwareSpec, 'engines' | 'rows' | 'cols' | 'lanes' | 'tokenTile'>>;
 
-const halvings = (from: number, least: number): number[] =>
-  from <= least ? [from] : [from, ...halvings(Math.max(least, from >> 1), least)];
-
-/** Most multipliers first; of equals, the longest tile and then the squarest array. */
+/** Most multipliers first; of equals, the longest tile, the squarest array and the most lanes. */
 function smallerSizes(design: Design): Size[] {
   const macs = ({ engines, rows, cols }: Size): number => engines * rows * cols;
   const skew = ({ rows, cols }: Size): number => Math.abs(Math.log2(rows / cols));
   return Array.from({ length: design.engines }, (_, fewer) => design.engines - fewer)
-    .flatMap((engines) => halvings(design.rows, 4).map((rows) => ({ engines, rows })))
-    .flatMap((size) => halvings(design.cols, 4).map((cols) => ({ ...size, cols })))
+    .flatMap((engines) => halvings(design.rows, SHORTEST_SIDE).map((rows) => ({ engines, rows })))
+    .flatMap((size) => halvings(design.cols, SHORTEST_SIDE).map((cols) => ({ ...size, cols })))
+    .flatMap((size) => laneCounts(size.rows).map((lanes) => ({ ...size, lanes })))
     .flatMap((size) =>
       halvings(design.tokenTile, size.rows).map((tokenTile) => ({ ...size, tokenTile })),
     )
-    .sort((a, b) => macs(b) - macs(a) || b.tokenTile - a.tokenTile || skew(a) - skew(b));
+    .sort(
+      (a, b) =>
+        macs(b) - macs(a) || b.tokenTile - a.tokenTile || skew(a) - skew(b) || b.lanes - a.lanes,
+    );
 }
 
 /** Undefined if the model cannot run on that size. */

@@ -8,13 +8,15 @@ import { unlessRefused } from '../../support/errors.js';
 import { LIMITS } from '../../support/limits.js';
 import { freeResources } from '../../target/area/resources.js';
 import { type Design, type DesignSpec, longestLoop } from '../../target/design/design.js';
+import { laneCounts, SHORTEST_SIDE } from '../../target/design/sizes.js';
 
-export type Choice = Pick<Design, 'engines' | 'rows' | 'cols' | 'pack' | 'tokenTile'>;
+export type Choice = Pick<Design, 'engines' | 'rows' | 'cols' | 'lanes' | 'pack' | 'tokenTile'>;
 
-export const choiceOf = ({ engines, rows, cols, pack, tokenTile }: Design): Choice => ({
+export const choiceOf = ({ engines, rows, cols, lanes, pack, tokenTile }: Design): Choice => ({
   engines,
   rows,
   cols,
+  lanes,
   pack,
   tokenTile,
 });
@@ -22,7 +24,6 @@ export const choiceOf = ({ engines, rows, cols, pack, tokenTile }: Design): Choi
 const doublings = (from: number, most: number): number[] =>
   from > most ? [] : [from, ...doublings(2 * from, most)];
 
-const SHORTEST_SIDE = 4;
 const SHORTEST_TILE = 16;
 
 /** All the tokens at once, or one sequence's, or a power of two that is fewer. */
@@ -46,7 +47,7 @@ function* choices({ shape, nodes }: Graph, device: Device, batchTokens: number):
         const most = Math.min(useful, affordable, LIMITS.engines);
         for (let engines = 1; engines <= most; engines++) {
           for (const tokenTile of tilesFor(shape, batchTokens, rows)) {
-            yield { engines, rows, cols, pack, tokenTile };
+            yield { engines, rows, cols, lanes: rows, pack, tokenTile };
           }
         }
       }
@@ -63,6 +64,7 @@ export function designsFor(
 ): Design[] {
   return [...choices(graph, device, batchTokens)].flatMap((choice) => {
     const hardware = { ...spec.hardware, device, ...choice };
-    return unlessRefused(() => resolveDesign({ ...spec, hardware }, graph)) ?? [];
+    const design = unlessRefused(() => resolveDesign({ ...spec, hardware }, graph));
+    return design ? laneCounts(design.rows).map((lanes) => ({ ...design, lanes })) : [];
   });
 }

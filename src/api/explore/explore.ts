@@ -11,7 +11,7 @@ import { plural } from '../../support/wording.js';
 import { estimateResources } from '../../target/area/estimate.js';
 import { freeResources, RESOURCE_KINDS, type Resources } from '../../target/area/resources.js';
 import type { Design, DesignSpec } from '../../target/design/design.js';
-import { designsFor } from './choices.js';
+import { choiceOf, designsFor } from './choices.js';
 import { Estimates } from './estimates.js';
 import { type Demand, demandOf, leastCycles } from './least-cycles.js';
 
@@ -71,6 +71,17 @@ function contendersOf(
       return { design, resources, fit, size, least: leastCycles(design, demands) };
     })
     .sort((a, b) => a.least - b.least || a.size - b.size);
+}
+
+/** Fewer lanes are never faster, so of designs that differ only in those, one is enough to try. */
+function widest(contenders: readonly Contender[]): Contender[] {
+  const arrayOf = ({ design }: Contender): string =>
+    `${Object.values({ ...choiceOf(design), lanes: 0 })}`;
+  const byLanes = contenders.toSorted((a, b) => a.design.lanes - b.design.lanes);
+  const kept = new Set(
+    new Map(byLanes.map((contender) => [arrayOf(contender), contender])).values(),
+  );
+  return contenders.filter((contender) => kept.has(contender));
 }
 
 /** Throws why even the likeliest design will not do. */
@@ -140,7 +151,7 @@ export function* fastestFirst(search: Search, progress: Progress): Generator<Can
   const demands = search.tasks.map((task) => demandOf(search.graph, task));
   const contenders = contendersOf(search, demands);
   const estimates = new Estimates(search.graph, search.tasks);
-  let best = fastest(contenders, estimates, progress);
+  let best = fastest(widest(contenders), estimates, progress);
   if (!best) refuse(search.device, contenders);
   let mostEffort: number | undefined;
   while (best) {
@@ -148,6 +159,23 @@ export function* fastestFirst(search: Search, progress: Progress): Generator<Can
     mostEffort ??= estimates.effort + MOST_EFFORT;
     const mostSize: number = SMALLER_BY * best.size;
     const smaller = contenders.filter(({ size }) => size <= mostSize);
-    best = nearlyFastest(smaller, estimates, mostEffort);
+    best = nearlyFastest(widest(smaller), estimates, mostEffort);
+  }
+}
+
+/** The designs that leave room to route; or if there are none, those that fit at all. */
+export const ROOM_TO_ROUTE: readonly Search['accepts'][] = [({ roomy }) => roomy, () => true];
+
+/** Searches under the first of these limits that any design meets. */
+export function* fastestWithin(
+  search: Omit<Search, 'accepts'>,
+  [accepts, ...looser]: readonly Search['accepts'][],
+  progress: Progress,
+): Generator<Candidate> {
+  try {
+    yield* fastestFirst({ ...search, accepts }, progress);
+  } catch (error) {
+    if (!(error instanceof InputError) || looser.length === 0) throw error;
+    yield* fastestWithin(search, looser, progress);
   }
 }

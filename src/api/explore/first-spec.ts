@@ -5,12 +5,11 @@ import { fitOf } from '../../analysis/estimate/fit.js';
 import { RESERVED_WORDS } from '../../frontend/spec/reserved-words.js';
 import { parseSpec } from '../../frontend/spec/spec.js';
 import type { SpecInput } from '../../frontend/spec/spec-input.js';
-import { InputError } from '../../support/errors.js';
 import type { Progress } from '../../support/progress.js';
 import type { Design } from '../../target/design/design.js';
 import { openDesign } from '../open-design.js';
 import { choiceOf } from './choices.js';
-import { type Candidate, fastestFirst, type Search } from './explore.js';
+import { type Candidate, fastestWithin, ROOM_TO_ROUTE, type Search } from './explore.js';
 
 const SMALL_MODEL = { kind: 'attention', heads: 4, dim: 64, tokens: 32 } as const;
 
@@ -34,23 +33,14 @@ function placeFrom(specPath: string, place: string): string {
   return path.startsWith('../') ? path : `./${path}`;
 }
 
-function modestChoice(search: Search, progress: Progress): Design {
+function modestChoice(search: Omit<Search, 'accepts'>, progress: Progress): Design {
+  const limits: Search['accepts'][] = [({ tight }) => !tight, ...ROOM_TO_ROUTE];
   const quickEnough: Candidate[] = [];
-  for (const candidate of fastestFirst(search, progress)) {
+  for (const candidate of fastestWithin(search, limits, progress)) {
     if (candidate.cycles > SLOWER_BY * (quickEnough[0] ?? candidate).cycles) break;
     quickEnough.push(candidate);
   }
   return quickEnough[quickEnough.length - 1].design;
-}
-
-/** It leaves room to route, if any design does. */
-function chooseFor(search: Omit<Search, 'accepts'>, progress: Progress): Design {
-  try {
-    return modestChoice({ ...search, accepts: ({ tight }) => !tight }, progress);
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    return modestChoice({ ...search, accepts: () => true }, progress);
-  }
 }
 
 export async function firstSpec(
@@ -67,7 +57,7 @@ export async function firstSpec(
   const tasks = tasksFor([outlineOf(shape, shape.tokens)]);
   const design =
     usual.device && (checkpoint || !fitOf(usual).fits)
-      ? chooseFor({ spec: asked, graph, device: usual.device, tasks }, progress)
+      ? modestChoice({ spec: asked, graph, device: usual.device, tasks }, progress)
       : usual;
 
   const hardware = { device, clockMHz: device ? design.clockMHz : undefined, ...choiceOf(design) };

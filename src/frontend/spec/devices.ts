@@ -7,7 +7,7 @@ export const FAMILIES = {
   ecp5: { family: 'ecp5', bramKilobits: 18, clockMHz: 100 },
 } as const;
 
-/** What is left of one die (an SLR) beside the shell. */
+/** What is left of one die (an SLR) beside the shell or the block design. */
 export type Die = Pick<Device, 'lut' | 'ff' | 'dsp' | 'bram' | 'uram'>;
 
 export interface Device {
@@ -65,7 +65,18 @@ const die = (kiloLut: number, dsp: number, bram: number, uram: number): Die => (
   uram,
 });
 
-export const DEVICES: readonly Device[] = [
+/**
+ * A Zynq's block design takes LUTs for its interconnects. Public designs report 900 to 7,000, and
+ * the most is set aside.
+ */
+function besideBlockDesign(device: Device): Device {
+  if (!device.boardPart) return device;
+  const { lut, ff } = die(7, 0, 0, 0);
+  const { dsp, bram, uram } = device;
+  return { ...device, dies: [{ lut: device.lut - lut, ff: device.ff - ff, dsp, bram, uram }] };
+}
+
+const BOARDS: readonly Device[] = [
   {
     ...HBM_CARD,
     name: 'u280',
@@ -213,6 +224,8 @@ export const DEVICES: readonly Device[] = [
     channelBytes: 512 * MIB,
   },
 ];
+
+export const DEVICES: readonly Device[] = BOARDS.map(besideBlockDesign);
 
 /** Simulation and the vendor scripts assume this one when the spec names none. */
 export const USUAL_DEVICE = DEVICES[0];

@@ -11,6 +11,7 @@ import {
   laneDsps,
   queuesOf,
   tabledActivations,
+  URAM_WORDS,
 } from '../design/hardware.js';
 import { ADDRESS_BITS } from '../isa/memory.js';
 import { loaderLanes } from '../isa/weights.js';
@@ -24,11 +25,11 @@ interface Logic {
 
 /** On UltraScale+, for one of each. */
 const LOGIC = {
-  mac: { lut: 20, ff: 62 },
-  packedMac: { lut: 21, ff: 60 },
+  mac: { lut: 1, ff: 6 },
+  packedMac: { lut: 1, ff: 3 },
   /** Yosys puts the adder and the registers into a DSP48E1, but not into a DSP48E2. */
   series7Mac: { lut: 1, ff: 26 },
-  column: { lut: 580, ff: 620 },
+  column: { lut: 280, ff: 420 },
   lane: { lut: 1550, ff: 1620 },
   normLane: { lut: 560, ff: 560 },
   rotationLane: { lut: 130, ff: 0 },
@@ -42,7 +43,7 @@ const LOGIC = {
   totalLane: { lut: 40, ff: 75 },
   logarithm: { lut: 400, ff: 400 },
   busBit: { lut: 1.2, ff: 6 },
-  engine: { lut: 900, ff: 1700 },
+  engine: { lut: 4000, ff: 4000 },
   /** A bit of LUT RAM for each token: the softmax's rows in an engine, and the norm's. */
   tokenBit: { lut: 1 / 56, ff: 0 },
   controller: { lut: 3900, ff: 5100 },
@@ -69,7 +70,7 @@ function buffersOf(design: Design): Buffer[] {
     blockBuffer,
     wideBuffer,
     block(cols * (accumulatorBits + 1), sumSlots << tokenBits),
-    ...Array.from({ length: geometry.panelPasses }, () => block(cols * WIDE_BITS, 2 << tokenBits)),
+    ...Array.from({ length: geometry.panelPasses }, () => block(cols * (WIDE_BITS + 1), 2 << tokenBits)),
     block(busBits, queues.readWords),
     block(rows * (MANTISSA_BITS + 1) + ADDRESS_BITS + 1, queues.writeLines),
   ];
@@ -87,17 +88,17 @@ const blocksOf18Kb = (buffer: Buffer): number =>
   Math.min(...[1, 2, 4].map((bytes) => tiles(buffer, bytes, 2048 / bytes)));
 
 function ramOf(design: Design): Pick<Resources, 'bram' | 'uram'> {
-  const { engines, rows, capacity, device } = design;
+  const { engines, lanes, capacity, device } = design;
   const total = (style: Buffer['style'], count: (buffer: Buffer) => number): number =>
     buffersOf(design).reduce(
       (sum, buffer) => sum + (buffer.style === style ? count(buffer) : 0),
       0,
     );
   // A lane's ROM takes a block of 18 Kb for one activation, and two blocks for two or three.
-  const tables = rows * Math.min(2, tabledActivations(capacity).length);
+  const tables = lanes * Math.min(2, tabledActivations(capacity).length);
   return {
     bram: (engines * (total('block', blocksOf18Kb) + tables) * 18) / (device?.bramKilobits ?? 36),
-    uram: engines * total('ultra', (buffer) => tiles(buffer, 8, 4096)),
+    uram: engines * total('ultra', (buffer) => tiles(buffer, 8, URAM_WORDS)),
   };
 }
 
@@ -112,10 +113,10 @@ function limbProducts(aBits: number, bBits: number, outBits: number, merged = fa
 }
 
 function dspsOf(design: Design): number {
-  const { engines, rows, cols, pack, capacity, device } = design;
+  const { engines, rows, cols, lanes, pack, capacity, device } = design;
   const tables = hasLogSums(capacity.features) ? 2 : 1;
   const engine =
-    (rows * cols) / (pack ? 2 : 1) + cols + rows * laneDsps(capacity.features) + tables;
+    (rows * cols) / (pack ? 2 : 1) + cols + lanes * laneDsps(capacity.features) + tables;
   if (!capacity.features.norm) return engines * engine;
 
   // The norm forms width * squares - sum^2, then takes one table and one product more.
@@ -133,9 +134,9 @@ type Parts = Partial<Record<keyof typeof LOGIC, number>>;
 
 /** How many of each part one engine has. */
 function engineParts(design: Design, tokens: number): Parts {
-  const { rows, cols, pack, busBits, weightFormat, capacity, device } = design;
+  const { rows, cols, lanes, pack, busBits, weightFormat, capacity, device } = design;
   const { norm, rotation, factors, mix, masks, rowTotals, logFeatures } = capacity.features;
-  const lanesIf = (wanted: boolean): number => (wanted ? rows : 0);
+  const lanesIf = (wanted: boolean): number => (wanted ? lanes : 0);
   const logSums = Number(hasLogSums(capacity.features));
   const mac = pack ? 'packedMac' : device?.family === '7-series' ? 'series7Mac' : 'mac';
   return {
@@ -144,7 +145,7 @@ function engineParts(design: Design, tokens: number): Parts {
     column: cols,
     busBit: busBits,
     loaderRow: rows * (loaderLanes(weightFormat) - 1),
-    lane: rows,
+    lane: lanes,
     normLane: lanesIf(norm),
     rotationLane: lanesIf(rotation),
     factorLane: lanesIf(factors || rotation || mix),
