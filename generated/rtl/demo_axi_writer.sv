@@ -108,7 +108,7 @@ module demo_axi_writer #(
   logic [BeatBits-1:0] beat;
   logic [QueuedBits-1:0] queued_q;
   logic [CompleteBits-1:0] complete_q;
-  logic any_complete_q;
+  logic any_complete_q, taken_q;
   logic [15:0] unanswered_q;
 
   assign closes      = word_last || &word_address[BurstBits-1:0];
@@ -161,6 +161,7 @@ module demo_axi_writer #(
   assign unused_exclusive = bresp_i[0];
 
   always_ff @(posedge clk_i) begin
+    taken_q        <= !rst_i && line_valid && line_ready;
     answered_q     <= bvalid_i;
     error_o        <= bvalid_i && bresp_i[1];
     any_complete_q <= !rst_i
@@ -172,7 +173,7 @@ module demo_axi_writer #(
       unanswered_q <= '0;
     end else begin
       if (word_valid) beats_q <= closes ? '0 : beats_q + 1'b1;
-      queued_q     <= queued_q + QueuedBits'(push) - QueuedBits'(line_valid && line_ready);
+      queued_q     <= queued_q + QueuedBits'(push) - QueuedBits'(taken_q);
       complete_q   <= complete_q + CompleteBits'(closing) - CompleteBits'(sent);
       unanswered_q <= unanswered_q + 16'(closing) - 16'(answered_q);
     end

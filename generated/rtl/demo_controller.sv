@@ -230,7 +230,6 @@ module demo_controller #(
 
   // Between engines
 
-  demo_bank_t bank;
   demo_tag_t beat_tag;
   demo_sum_tag_t pass_tag;
   logic unused;
@@ -239,11 +238,26 @@ module demo_controller #(
   assign pass_tag = pass_o.tag;
   assign unused   = ^{beat_tag, pass_tag, moments_i};
 
-  demo_delay #(.Width(demo_pkg::BankBits), .Depth(4)) u_bank (
-    .clk_i, .data_i(pass_o.bank), .data_o(bank)
-  );
+  if (Engines > 1) begin : g_broadcast
+    // The pass crosses the link and one register on its way out, and the block two on its way back.
+    localparam int ToBanks = demo_pkg::OrderLink + demo_pkg::BlockLatency + 3;
 
-  always_ff @(posedge clk_i) broadcast_o <= banks_i[32'(bank)*BlockBits+:BlockBits];
+    logic [Engines*BlockBits-1:0] banks_q;
+    demo_bank_t bank;
+
+    demo_delay #(.Width(demo_pkg::BankBits), .Depth(ToBanks)) u_bank (
+      .clk_i, .data_i(pass_o.bank), .data_o(bank)
+    );
+
+    always_ff @(posedge clk_i) begin
+      banks_q     <= banks_i;
+      broadcast_o <= banks_q[32'(bank)*BlockBits+:BlockBits];
+    end
+  end else begin : g_no_broadcast
+    logic unused_banks;
+    assign unused_banks = ^banks_i;
+    assign broadcast_o  = '0;
+  end
 
   if (demo_pkg::HasNorm) begin : g_norm
     demo_norm u_norm (

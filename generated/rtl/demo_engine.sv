@@ -60,9 +60,9 @@ module demo_engine (
   demo_read_t read_q;
   demo_pass_t pass_q;
   demo_job_t job_q;
-  demo_beat_t beat_q;
+  demo_beat_t beat_q, beat;
   demo_tag_t beat_tag;
-  demo_norm_t norm_q;
+  demo_norm_t norm_q, norm;
   demo_report_t report;
 
   always_ff @(posedge clk_i) begin
@@ -77,7 +77,15 @@ module demo_engine (
     norm_q         <= norm_i;
   end
 
-  assign beat_tag = beat_q.tag;
+  // A deep wide buffer is slower than the vector pipeline's other sources, so those start later.
+  demo_delay #(
+    .Width(demo_pkg::BeatOrderBits + demo_pkg::NormBits),
+    .Depth(demo_pkg::WideLatency - 2)
+  ) u_beside_wide (
+    .clk_i, .data_i({beat_q, norm_q}), .data_o({beat, norm})
+  );
+
+  assign beat_tag = beat.tag;
 
   // Reading: one stream, in program order, that forks to the array and the vector pipeline
 
@@ -87,7 +95,9 @@ module demo_engine (
   logic request_valid, request_ready, reads_full, read_error, unused_request;
   logic line_valid, line_first, line_last, for_vector, weights_ready, operands_ready;
 
-  demo_fifo #(.Width(demo_pkg::ReadBits), .Depth(16), .Slack(6)) u_requests (
+  demo_fifo #(
+    .Width(demo_pkg::ReadBits), .Depth(16), .Slack(6 + demo_pkg::OrderLink)
+  ) u_requests (
     .clk_i,
     .rst_i  (rst_q),
     .push_i (read_q.valid),
@@ -102,7 +112,7 @@ module demo_engine (
     .LineBytes (Rows),
     .BusBytes  (BusBytes),
     .BeatLines (demo_pkg::Stack),
-    .TagBits   (demo_pkg::TargetBits),
+    .TagBits   (1 + demo_pkg::TargetBits),
     .BurstWords(demo_pkg::ReadBurstWords),
     .FifoWords (demo_pkg::ReadWords),
     .Runs      (demo_pkg::ReadRuns)
@@ -115,18 +125,17 @@ module demo_engine (
     .first_line_i   (request.address),
     .lines_i        (request.lines),
     .in_beats_i     (demo_pkg::in_beats(request.target)),
-    .tag_i          (request.target),
+    .tag_i          ({request.target == demo_pkg::ToVector, request.target}),
     .valid_o        (line_valid),
     .ready_i        (for_vector ? operands_ready : weights_ready),
     .beat_o         (lines),
     .first_o        (line_first),
     .last_o         (line_last),
-    .tag_o          (target),
+    .tag_o          ({for_vector, target}),
     .error_o        (read_error),
     .arvalid_o, .arready_i, .araddr_o, .arlen_o, .rvalid_i, .rdata_i, .rresp_i
   );
 
-  assign for_vector     = target == demo_pkg::ToVector;
   assign unused_request = request.valid;
 
   // The matrix path
@@ -182,7 +191,7 @@ module demo_engine (
     .results_i  (results),
     .overflows_i(sum_overflows),
     .ready_o    (results_ready),
-    .half_i     (beat_q.result_half),
+    .half_i     (beat.result_half),
     .part_i     (job_q.result_part),
     .reads_i    (job_q.from_results),
     .token_i    (beat_tag.token),
@@ -207,7 +216,7 @@ module demo_engine (
     .line_ready_o(operands_ready),
     .line_i      (lines[8*Rows-1:0]),
     .queued_o    (operand_queued),
-    .take_i      (beat_q.take),
+    .take_i      (beat.take),
     .addends_o   (addends),
     .gains_o     (gains),
     .exponents_o (exponents),
@@ -222,7 +231,7 @@ module demo_engine (
       .write_tag_i  (demo_pkg::only_if(job_q.to_wide, row_tag)),
       .row_i        (row),
       .read_start_i (job_q.source_start),
-      .read_tag_i   (beat_tag),
+      .read_tag_i   (beat_q.tag),
       .row_o        (stored)
     );
   end else begin : g_no_wide
@@ -237,7 +246,7 @@ module demo_engine (
     .result_i          (result),
     .result_overflows_i(result_overflows),
     .stored_i          (stored),
-    .norm_i            (norm_q),
+    .norm_i            (norm),
     .addends_i         (addends),
     .gains_i           (gains),
     .exponents_i       (exponents),

@@ -24,45 +24,59 @@ module demo_fifo #(
 
   localparam int IndexBits = $clog2(Depth);
 
-  (* ram_style = Style, no_rw_check *) logic [Width-1:0] words[Depth];
-  logic [IndexBits-1:0] head_q, tail_q;
-  logic [IndexBits:0] stored_q;
-  logic [Width-1:0] fetched_q;
-  logic any_q, fetched_valid_q, advance, fetch;
+  // A wide FIFO is several narrow ones in step, so that no enable or address has too many loads.
+  // A slice is a whole number of block RAMs wide.
+  localparam int SliceBits = 216;
+  localparam int Slices    = (Width + SliceBits - 1) / SliceBits;
 
-  assign advance = !valid_o || ready_i;
-  assign fetch   = any_q && (!fetched_valid_q || advance);
+  for (genvar s = 0; s < Slices; s++) begin : g_slice
+    localparam int Low  = s * SliceBits;
+    localparam int Bits = s == Slices - 1 ? Width - Low : SliceBits;
 
-  always_ff @(posedge clk_i) begin
-    if (push_i) words[tail_q] <= data_i;
-    if (fetch) fetched_q <= words[head_q];
-    if (advance) data_o <= fetched_q;
-  end
+    (* ram_style = Style, no_rw_check *) logic [Bits-1:0] words[Depth];
+    logic [IndexBits-1:0] head_q, tail_q;
+    logic [IndexBits:0] stored_q;
+    logic [Bits-1:0] fetched_q, data_q;
+    logic any_q, fetched_valid_q, valid_q, advance, fetch;
 
-  always_ff @(posedge clk_i) begin
-    if (rst_i) begin
-      head_q          <= '0;
-      tail_q          <= '0;
-      stored_q        <= '0;
-      any_q           <= 1'b0;
-      full_o          <= 1'b0;
-      fetched_valid_q <= 1'b0;
-      valid_o         <= 1'b0;
-    end else begin
-      if (push_i) tail_q <= tail_q + 1'b1;
-      if (fetch) head_q <= head_q + 1'b1;
-      if (push_i != fetch) stored_q <= push_i ? stored_q + 1'b1 : stored_q - 1'b1;
-      if (advance) valid_o <= fetched_valid_q;
-      any_q           <= push_i || |stored_q[IndexBits:1] || (any_q && !fetch);
-      fetched_valid_q <= fetch || (fetched_valid_q && !advance);
-      full_o          <= stored_q >= (IndexBits + 1)'(Depth - Slack - 1);
+    assign advance           = !valid_q || ready_i;
+    assign fetch             = any_q && (!fetched_valid_q || advance);
+    assign data_o[Low+:Bits] = data_q;
+
+    always_ff @(posedge clk_i) begin
+      if (push_i) words[tail_q] <= data_i[Low+:Bits];
+      if (fetch) fetched_q <= words[head_q];
+      if (advance) data_q <= fetched_q;
     end
-  end
+
+    always_ff @(posedge clk_i) begin
+      if (rst_i) begin
+        head_q          <= '0;
+        tail_q          <= '0;
+        stored_q        <= '0;
+        any_q           <= 1'b0;
+        fetched_valid_q <= 1'b0;
+        valid_q         <= 1'b0;
+      end else begin
+        if (push_i) tail_q <= tail_q + 1'b1;
+        if (fetch) head_q <= head_q + 1'b1;
+        if (push_i != fetch) stored_q <= push_i ? stored_q + 1'b1 : stored_q - 1'b1;
+        if (advance) valid_q <= fetched_valid_q;
+        any_q           <= push_i || |stored_q[IndexBits:1] || (any_q && !fetch);
+        fetched_valid_q <= fetch || (fetched_valid_q && !advance);
+      end
+    end
+
+    if (s == 0) begin : g_flags
+      assign valid_o = valid_q;
+      always_ff @(posedge clk_i) full_o <= !rst_i && stored_q >= (IndexBits + 1)'(Depth - Slack - 1);
 
 `ifndef SYNTHESIS
-  always @(posedge clk_i) begin
-    if (!rst_i && push_i && stored_q[IndexBits]) $fatal(1, "%m: pushed while full");
-  end
+      always @(posedge clk_i) begin
+        if (!rst_i && push_i && stored_q[IndexBits]) $fatal(1, "%m: pushed while full");
+      end
 `endif
+    end
+  end
 
 endmodule

@@ -73,9 +73,9 @@ module demo_line_unpacker #(
 
     always_ff @(posedge clk_i) begin
       if (!active_q) words_q <= '0;
-      if (step) begin
-        words_q <= line_done ? '0 : words_q + 1'b1;
-        beat_o  <= LineBits'({word_i, beat_o} >> BusBits);
+      if (step) words_q <= line_done ? '0 : words_q + 1'b1;
+      for (int i = 0; i < Words; i++) begin
+        if (step && 32'(words_q) == i) beat_o[i*BusBits+:BusBits] <= word_i;
       end
     end
   end

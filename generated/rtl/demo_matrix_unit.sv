@@ -2,11 +2,11 @@
 `include "demo_types.sv"
 `endif
 
-// An engine's matrix path: block buffer, systolic array and accumulator. In cycles after pass_i:
+// An engine's matrix path: block buffer, systolic array and accumulator.
 //
-//   3  the token's block is on bank_o
-//   4  the chosen engine's block comes back on broadcast_i
-//   6  that one, or the engine's own, enters the array
+// A token's block is on bank_o BlockLatency + 1 cycles after pass_i. With several engines, the chosen
+// one's comes back on broadcast_i 3 cycles later. That block, or the engine's own, enters the array
+// at PassLatency.
 module demo_matrix_unit (
   input  logic                           clk_i,
   input  logic                           rst_i,
@@ -31,23 +31,26 @@ module demo_matrix_unit (
   localparam int BlockBits    = demo_pkg::BlockBits;
   localparam int TagBits      = demo_pkg::SumTagBits;
   localparam int ExponentBits = demo_pkg::ExponentBits;
+  localparam int BlockLatency = demo_pkg::BlockLatency;
+  localparam int PassLatency  = demo_pkg::PassLatency;
 
   // The accumulator takes all else 4 cycles before the dot products.
   localparam int ToAccumulator = demo_pkg::ArrayLatency - 4;
 
-  demo_sum_tag_t tag, reading, entering, leaving;
-  demo_block_t stored, own, broadcast_q, block_q;
+  demo_sum_tag_t tag, nearing, entering, leaving;
+  demo_block_t stored, block_q;
   demo_exponent_t exponent;
   demo_scales_t scales;
   demo_shift_t rescale;
-  logic use_own, unused_bank;
+  logic unused;
   demo_dots_t dots;
 
-  assign tag         = pass_i.tag;
-  assign unused_bank = ^pass_i.bank;
+  assign tag    = pass_i.tag;
+  assign unused = ^{pass_i.bank, pass_i.own, broadcast_i};
 
-  demo_ram #(
-    .Width(BlockBits), .Depth(demo_pkg::BlockDepth), .Style(demo_pkg::BlockStyle)
+  demo_buffer #(
+    .Width(BlockBits), .Depth(demo_pkg::BlockDepth), .Style(demo_pkg::BlockStyle),
+    .Latency(BlockLatency)
   ) u_blocks (
     .clk_i,
     .write_i,
@@ -57,27 +60,39 @@ module demo_matrix_unit (
     .read_data_o   (stored)
   );
 
-  demo_delay #(.Width(BlockBits), .Depth(2)) u_own (.clk_i, .data_i(bank_o), .data_o(own));
-  demo_delay #(.Depth(5)) u_use_own (.clk_i, .data_i(pass_i.own), .data_o(use_own));
+  always_ff @(posedge clk_i) bank_o <= stored;
 
-  always_ff @(posedge clk_i) begin
-    bank_o      <= stored;
-    broadcast_q <= broadcast_i;
-    block_q     <= use_own ? own : broadcast_q;
+  if (demo_pkg::Engines > 1) begin : g_shared
+    demo_block_t own, broadcast_q;
+    logic use_own;
+
+    demo_delay #(.Width(BlockBits), .Depth(PassLatency - 1 - BlockLatency)) u_own (
+      .clk_i, .data_i(stored), .data_o(own)
+    );
+    demo_delay #(.Depth(PassLatency - 1)) u_use_own (
+      .clk_i, .data_i(pass_i.own), .data_o(use_own)
+    );
+
+    always_ff @(posedge clk_i) begin
+      broadcast_q <= broadcast_i;
+      block_q     <= use_own ? own : broadcast_q;
+    end
+  end else begin : g_alone
+    always_ff @(posedge clk_i) block_q <= bank_o;
   end
 
-  demo_pipe #(.Width(TagBits), .Depth(2)) u_to_reading (
-    .clk_i, .rst_i, .tag_i(tag), .tag_o(reading)
+  demo_pipe #(.Width(TagBits), .Depth(PassLatency - 4)) u_to_nearing (
+    .clk_i, .rst_i, .tag_i(tag), .tag_o(nearing)
   );
   demo_pipe #(.Width(TagBits), .Depth(4)) u_to_entering (
-    .clk_i, .rst_i, .tag_i(reading), .tag_o(entering)
+    .clk_i, .rst_i, .tag_i(nearing), .tag_o(entering)
   );
   demo_pipe #(.Width(TagBits), .Depth(ToAccumulator)) u_to_leaving (
     .clk_i, .rst_i, .tag_i(entering), .tag_o(leaving)
   );
 
   // The loader hears of the swap early, by the time that its first column takes to get here.
-  assign swapped_o = reading.valid && reading.first;
+  assign swapped_o = nearing.valid && nearing.first;
 
   demo_array #(
     .Rows     (demo_pkg::Rows),

@@ -47,12 +47,19 @@ package demo_pkg;
   localparam bit Fp4        = 1'b0;
   localparam int Stack      = 1;
   localparam int LoadLanes  = 1;
-  localparam int LoaderLead = 9;
+  localparam int LoaderLead = 12;
 
   // A panel is the weights of one step, Rows by the greater of Rows and Cols
   localparam int PanelSquares = 1;
   localparam int PanelPasses  = 1;
+
+  // Cycles through the array and the two large buffers; from the controller's die to an engine's
+  // input, and from an engine's order for a token to the array
   localparam int ArrayLatency = 11;
+  localparam int BlockLatency = 2;
+  localparam int WideLatency  = 2;
+  localparam int OrderLink    = 1;
+  localparam int PassLatency  = 8;
 
   // The vector pipeline takes a token's row in Beats cycles, the lowest lanes first
   localparam int Lanes        = 8;
@@ -254,6 +261,7 @@ package demo_pkg;
   localparam int BufferAddressBits = BlockDepth > WideDepth ? BlockAddressBits : WideAddressBits;
   localparam int BlockBits         = FactorShiftBits + ExponentBits + 8 * Rows;
   localparam int TagBits           = 4 + BeatBits + TokenBits;
+  localparam int BeatOrderBits     = TagBits + 4;
   localparam int SumTagBits        = 5 + SlotBits + TokenBits;
   localparam int ReadBits          = 18 + TargetBits + AddressBits;
   localparam int ScalesBits        = 2 + LoadLanes * ExponentBits;

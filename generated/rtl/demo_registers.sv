@@ -164,31 +164,42 @@ module demo_registers (
 
   logic [7:0] status_q;
   logic [31:0] progress_q;
+
+  always_ff @(posedge clk_i) begin
+    if (rst_i || start_o) begin
+      status_q   <= '0;
+      progress_q <= '0;
+    end else if (running_q) begin
+      status_q <= status_q | status_i;
+      if (command_done_i) progress_q <= progress_q + 1'b1;
+    end
+  end
+
   logic [63:0] cycles_q;
   logic [63:0] array_busy_q;
   logic [63:0] wait_weights_q;
   logic [63:0] wait_vector_q;
   logic [63:0] wait_dependency_q;
 
-  always_ff @(posedge clk_i) begin
-    if (rst_i || start_o) begin
-      status_q   <= '0;
-      progress_q <= '0;
-      cycles_q <= '0;
-      array_busy_q <= '0;
-      wait_weights_q <= '0;
-      wait_vector_q <= '0;
-      wait_dependency_q <= '0;
-    end else if (running_q) begin
-      status_q <= status_q | status_i;
-      if (command_done_i) progress_q <= progress_q + 1'b1;
-      if (events_i.cycles) cycles_q <= cycles_q + 1'b1;
-      if (events_i.array_busy) array_busy_q <= array_busy_q + 1'b1;
-      if (events_i.wait_weights) wait_weights_q <= wait_weights_q + 1'b1;
-      if (events_i.wait_vector) wait_vector_q <= wait_vector_q + 1'b1;
-      if (events_i.wait_dependency) wait_dependency_q <= wait_dependency_q + 1'b1;
-    end
-  end
+  demo_counter u_cycles (
+    .clk_i, .rst_i, .clear_i(start_o), .count_i(running_q && events_i.cycles), .total_o(cycles_q)
+  );
+
+  demo_counter u_array_busy (
+    .clk_i, .rst_i, .clear_i(start_o), .count_i(running_q && events_i.array_busy), .total_o(array_busy_q)
+  );
+
+  demo_counter u_wait_weights (
+    .clk_i, .rst_i, .clear_i(start_o), .count_i(running_q && events_i.wait_weights), .total_o(wait_weights_q)
+  );
+
+  demo_counter u_wait_vector (
+    .clk_i, .rst_i, .clear_i(start_o), .count_i(running_q && events_i.wait_vector), .total_o(wait_vector_q)
+  );
+
+  demo_counter u_wait_dependency (
+    .clk_i, .rst_i, .clear_i(start_o), .count_i(running_q && events_i.wait_dependency), .total_o(wait_dependency_q)
+  );
 
   always_ff @(posedge clk_i) begin
     if (read) case (read_address)

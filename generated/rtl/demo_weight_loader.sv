@@ -114,13 +114,20 @@ module demo_weight_loader (
     end
   end
 
-  logic read_half_q, late_valid, late_fast;
+  // Banks that share a copy of read_half
+  localparam int BankGroup = Rows < 8 ? Rows : 8;
+
+  logic late_valid, late_fast;
+  logic [Rows/BankGroup-1:0] read_half;
   logic [RowBits:0] read_lines_q;
   logic [RowBits-1:0] late_index;
   logic [ColBits-1:0] late_column;
-  logic [8*Lanes-1:0] exponents, late_exponents;
   logic [LineBits-1:0] banks, column;
   demo_columns_t fast_columns;
+
+  for (genvar g = 0; g < Rows / BankGroup; g++) begin : g_copy
+    demo_kept_delay u_half (.clk_i, .data_i(load_half_q), .data_o(read_half[g]));
+  end
 
   for (genvar b = 0; b < Rows; b++) begin : g_bank
     (* ram_style = "distributed", no_rw_check *) logic [7:0] bytes[2*Rows];
@@ -130,7 +137,7 @@ module demo_weight_loader (
     always_ff @(posedge clk_i) begin
       if (write_q) bytes[write_address_q] <= rotated_q[b*8+:8];
       line_q <= transposed_q[load_half_q] ? RowBits'(b) - index_q : index_q;
-      byte_q <= {1'b0, line_q} < read_lines_q ? bytes[{read_half_q, line_q}] : '0;
+      byte_q <= {1'b0, line_q} < read_lines_q ? bytes[{read_half[b/BankGroup], line_q}] : '0;
     end
     assign banks[b*8+:8] = byte_q;
   end
@@ -160,16 +167,30 @@ module demo_weight_loader (
     assign fast_columns = '0;
   end
 
-  // V's exponents belong to its keys, and the softmax has folded them into the probabilities.
-  assign exponents = transposed_q[load_half_q] ? '0
-                   : (8 * Lanes)'(exponents_q[load_half_q] >> {index_q, 3'b000});
-  assign column    = LineBits'({banks, banks} >> {late_index, 3'b000});
+  // The exponents are chosen in two steps: a few neighbours, and then those that are due. V's
+  // belong to its keys, and the softmax has folded them into the probabilities.
+  localparam int Near     = Lanes > 4 ? Lanes : 4;
+  localparam int NearBits = $clog2(Near);
+  localparam logic [RowBits-1:0] NearMask = RowBits'(Near - 1);
 
-  demo_pipe #(.Width(2 + RowBits + ColBits + 8 * Lanes), .Depth(2)) u_beside_banks (
+  logic [8*Near-1:0] near_q;
+  logic [NearBits-1:0] place_q;
+  logic [8*Lanes-1:0] due_q;
+
+  always_ff @(posedge clk_i) begin
+    near_q  <= transposed_q[load_half_q] ? '0
+             : (8 * Near)'(exponents_q[load_half_q] >> {index_q & ~NearMask, 3'b000});
+    place_q <= index_q[NearBits-1:0];
+    due_q   <= (8 * Lanes)'(near_q >> {place_q, 3'b000});
+  end
+
+  assign column = LineBits'({banks, banks} >> {late_index, 3'b000});
+
+  demo_pipe #(.Width(2 + RowBits + ColBits), .Depth(2)) u_beside_banks (
     .clk_i,
     .rst_i,
-    .tag_i({issue, fast, index_q, column_q, exponents}),
-    .tag_o({late_valid, late_fast, late_index, late_column, late_exponents})
+    .tag_i({issue, fast, index_q, column_q}),
+    .tag_o({late_valid, late_fast, late_index, late_column})
   );
 
   logic all_lanes;
@@ -177,11 +198,10 @@ module demo_weight_loader (
   assign all_lanes = Lanes > 1 && late_fast;
 
   always_ff @(posedge clk_i) begin
-    read_half_q  <= load_half_q;
     read_lines_q <= lines_q[load_half_q];
     weights_o    <= all_lanes ? fast_columns : {Lanes{column}};
     load_o       <= !late_valid ? '0 : (all_lanes ? Cols'({Lanes{1'b1}}) : Cols'(1)) << late_column;
-    scales_o     <= {late_valid, all_lanes, late_exponents};
+    scales_o     <= {late_valid, all_lanes, due_q};
   end
 
 endmodule

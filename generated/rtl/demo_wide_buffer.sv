@@ -3,7 +3,7 @@
 `endif
 
 // Rows of wide values that wait between commands, such as the residual stream. A word is one beat
-// of a row. Read latency: 3.
+// of a row. Read latency: WideLatency + 1.
 module demo_wide_buffer (
   input  logic                    clk_i,
   // A start is where the column's first token is; it holds still for a job
@@ -20,9 +20,9 @@ module demo_wide_buffer (
   localparam int AddressBits = RowBits + $clog2(Beats);
 
   function automatic logic [AddressBits-1:0] word_of(
-    input logic [RowBits-1:0] row, input logic [demo_pkg::BeatBits-1:0] beat
+    input logic [RowBits-1:0] index, input logic [demo_pkg::BeatBits-1:0] part
   );
-    word_of = (AddressBits'(row) << $clog2(Beats)) | (Beats > 1 ? AddressBits'(beat) : '0);
+    word_of = (AddressBits'(index) << $clog2(Beats)) | (Beats > 1 ? AddressBits'(part) : '0);
   endfunction
 
   logic [AddressBits-1:0] read_address_q;
@@ -34,10 +34,11 @@ module demo_wide_buffer (
     read_address_q <= word_of(read_start_i + RowBits'(read_tag_i.token), read_tag_i.beat);
   end
 
-  demo_ram #(
+  demo_buffer #(
     .Width(demo_pkg::Lanes * demo_pkg::WideBits),
     .Depth(demo_pkg::WideDepth * Beats),
-    .Style(demo_pkg::WideStyle)
+    .Style(demo_pkg::WideStyle),
+    .Latency(demo_pkg::WideLatency)
   ) u_rows (
     .clk_i,
     .write_i        (write_tag_i.valid),

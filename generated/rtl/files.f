@@ -1,6 +1,8 @@
 rtl/demo_pkg.sv
 rtl/demo_types.sv
 rtl/demo_tables_pkg.sv
+rtl/demo_buffer.sv
+rtl/demo_counter.sv
 rtl/demo_delay.sv
 rtl/demo_fifo.sv
 rtl/demo_interpolate.sv
@@ -19,6 +21,7 @@ rtl/demo_axi_writer.sv
 rtl/demo_axil_port.sv
 rtl/demo_line_packer.sv
 rtl/demo_line_unpacker.sv
+rtl/demo_order_link.sv
 rtl/demo_activation.sv
 rtl/demo_key_mask.sv
 rtl/demo_lanes.sv

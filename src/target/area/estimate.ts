@@ -70,7 +70,9 @@ function buffersOf(design: Design): Buffer[] {
     blockBuffer,
     wideBuffer,
     block(cols * (accumulatorBits + 1), sumSlots << tokenBits),
-    ...Array.from({ length: geometry.panelPasses }, () => block(cols * (WIDE_BITS + 1), 2 << tokenBits)),
+    ...Array.from({ length: geometry.panelPasses }, () =>
+      block(cols * (WIDE_BITS + 1), 2 << tokenBits),
+    ),
     block(busBits, queues.readWords),
     block(rows * (MANTISSA_BITS + 1) + ADDRESS_BITS + 1, queues.writeLines),
   ];

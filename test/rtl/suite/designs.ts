@@ -94,9 +94,9 @@ const EVERY_MASK = {
 };
 
 export const DESIGNS: Suite = {
-  'a block with a final norm, on a narrow bus that crosses dies': block(
+  'a block with a final norm, with chains of UltraRAM, on a narrow bus that crosses dies': block(
     { activation: 'gelu', finalNorm: true },
-    { engines: 2, rows: 8, cols: 4, lanes: 2, busBits: 64, device: 'u280' },
+    { engines: 2, rows: 8, cols: 4, lanes: 2, busBits: 64, device: 'u280', tokenTile: 1024 },
   ),
   'a pre-norm block in short tiles, on three wide arrays': block(
     { normFirst: true },
