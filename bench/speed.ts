@@ -11,9 +11,11 @@ import {
   BERT,
   describeHardware,
   KV260,
+  KV260_LEAN,
   load,
   MINILM,
   U280,
+  U280_LEAN,
   U280_PACKED,
   VIT,
 } from './workloads.js';
@@ -35,6 +37,11 @@ interface Case {
 const utilisation = (least: number): Goal => ({
   text: `${least}%`,
   isMet: (performance) => performance.utilisation >= least / 100,
+});
+
+const mostCycles = (most: number): Goal => ({
+  text: `${count(most)} cycles`,
+  isMet: ({ cycles }) => cycles <= most,
 });
 
 const CASES: readonly Case[] = [
@@ -64,10 +71,12 @@ const CASES: readonly Case[] = [
     work: 'BERT-Base, 128 tokens',
     model: BERT,
     hardware: U280_PACKED,
-    goal: { text: '1,500,000 cycles', isMet: ({ cycles }) => cycles <= 1_500_000 },
+    goal: mostCycles(1_500_000),
   },
+  { work: 'BERT-Base, 128 tokens', model: BERT, hardware: U280_LEAN, goal: mostCycles(1_440_000) },
   { work: 'ViT-Base, 197 tokens', model: VIT, hardware: U280, goal: utilisation(96) },
   { work: 'ViT-Base, 197 tokens', model: VIT, hardware: KV260, goal: utilisation(92) },
+  { work: 'ViT-Base, 197 tokens', model: VIT, hardware: KV260_LEAN, goal: mostCycles(9_300_000) },
 ];
 
 const ESTIMATE_TOLERANCE = 0.02;

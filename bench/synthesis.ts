@@ -6,9 +6,17 @@ import { count } from '../src/support/wording.js';
 import { estimateResources } from '../src/target/area/estimate.js';
 import { RESOURCE_KINDS, type Resources, shortages } from '../src/target/area/resources.js';
 import type { Row, Section } from './table.js';
-import { BERT, describeHardware, KV260, open, U280_PACKED, VIT } from './workloads.js';
+import {
+  BERT,
+  describeHardware,
+  KV260_LEAN,
+  open,
+  U280_LEAN,
+  U280_PACKED,
+  VIT,
+} from './workloads.js';
 
-const TOLERANCE: Resources = { dsp: 0.05, bram: 0.05, uram: 0.05, lut: 0.25, ff: 0.25 };
+const TOLERANCE: Resources = { dsp: 0.05, bram: 0.05, uram: 0.05, lut: 0.15, ff: 0.25 };
 
 /** The estimate was not fitted to these, and must not be. */
 const UNFITTED = [
@@ -25,7 +33,7 @@ const UNFITTED = [
   {
     work: 'A linear block, dim 256',
     model: { kind: 'block', heads: 4, dim: 256, ffn: 1024, attention: 'linear' },
-    hardware: { device: 'kv260', engines: 1, rows: 8, cols: 8 },
+    hardware: { device: 'kv260', engines: 1, rows: 8, cols: 8, lanes: 2 },
   },
   {
     work: "BERT-Base, explore's first",
@@ -36,29 +44,42 @@ const UNFITTED = [
 
 const CASES = [
   {
+    work: 'ViT-Base',
+    model: VIT,
+    hardware: KV260_LEAN,
+    goal: '72,000 LUTs, 90,000 FFs, 1,210 DSPs; 4 levels, 256 loads',
+    isMet: ({ resources: { lut, ff, dsp }, logicLevels = 0, fanOut = 0 }: Synthesis): boolean =>
+      lut <= 72_000 && ff <= 90_000 && dsp <= 1210 && logicLevels <= 4 && fanOut <= 256,
+  },
+  {
     work: 'BERT-Base',
     model: BERT,
-    hardware: U280_PACKED,
-    goal: '5,000 DSPs',
-    isMet: ({ resources }: Synthesis): boolean => resources.dsp <= 5000,
+    hardware: U280_LEAN,
+    goal: '265,000 LUTs, 320,000 FFs',
+    isMet: ({ resources: { lut, ff } }: Synthesis): boolean => lut <= 265_000 && ff <= 320_000,
   },
-  { work: 'ViT-Base', model: VIT, hardware: KV260, goal: 'fits', isMet: (): boolean => true },
   {
     work: 'A block, dim 64, 32 tokens',
     model: { kind: 'block', heads: 4, dim: 64, ffn: 256, activation: 'gelu', tokens: 32 },
-    hardware: { device: 'ecp5-85f', engines: 1, rows: 8, cols: 8 },
-    goal: '100 MHz',
-    isMet: ({ fmaxMHz = 0 }: Synthesis): boolean => fmaxMHz >= 100,
+    hardware: { device: 'ecp5-85f', engines: 1, rows: 8, cols: 8, lanes: 4 },
+    goal: '29,000 LUTs, 110 MHz',
+    isMet: ({ resources, fmaxMHz = 0 }: Synthesis): boolean =>
+      resources.lut <= 29_000 && fmaxMHz >= 110,
   },
   ...UNFITTED.map((spec) => ({
     ...spec,
-    goal: 'DSP and RAM 5%, LUT and FF 25%',
+    goal: 'DSP and RAM 5%, LUT 15%, FF 25%',
     isMet: ({ resources }: Synthesis, estimated: Resources): boolean =>
       RESOURCE_KINDS.every(
         (kind) => Math.abs(estimated[kind] - resources[kind]) <= TOLERANCE[kind] * resources[kind],
       ),
   })),
 ];
+
+function describeClock({ fmaxMHz, logicLevels, fanOut }: Synthesis): string {
+  if (fmaxMHz) return `${fmaxMHz.toFixed(1)} MHz, routed`;
+  return fanOut ? `${logicLevels} levels, ${count(fanOut)} loads` : 'not routed';
+}
 
 export const synthesis: Section = {
   title: 'Resources (synthesised, with the estimate in brackets)',
@@ -81,7 +102,7 @@ export const synthesis: Section = {
           ...RESOURCE_KINDS.map(
             (kind) => `${count(result.resources[kind])} (${count(estimated[kind])})`,
           ),
-          result.fmaxMHz ? `${result.fmaxMHz.toFixed(1)} MHz, routed` : 'not routed',
+          describeClock(result),
           goal,
         ],
         met: isMet(result, estimated) && shortages(result.resources, design.device).length === 0,

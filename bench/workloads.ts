@@ -18,6 +18,8 @@ export const SMOLLM2 = { checkpoint: 'HuggingFaceTB/SmolLM2-135M-Instruct', toke
 export const U280 = { device: 'u280', engines: 4, rows: 32, cols: 32 };
 export const U280_PACKED = { ...U280, cols: 64, pack: true };
 export const KV260 = { device: 'kv260', engines: 1, rows: 32, cols: 32, pack: true };
+export const U280_LEAN = { ...U280_PACKED, lanes: 16 };
+export const KV260_LEAN = { ...KV260, cols: 64, lanes: 16 };
 
 export const open = (model: object, hardware: object, numerics: object = {}): Promise<OpenDesign> =>
   openDesign(parseSpec({ model, hardware, numerics }, '.'), progress);

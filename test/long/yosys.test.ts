@@ -27,7 +27,7 @@ it('the WebAssembly Yosys agrees with the estimate, on a design that it was not 
   const estimated = estimateResources(design);
   console.table({ resources, estimated });
   expect(progress).toHaveBeenCalledWith(expect.stringContaining('WebAssembly'));
-  for (const [kind, most] of Object.entries({ dsp: 0.05, bram: 0.05, lut: 0.25, ff: 0.25 })) {
+  for (const [kind, most] of Object.entries({ dsp: 0.05, bram: 0.05, lut: 0.15, ff: 0.25 })) {
     expect(Math.abs(estimated[kind] / resources[kind] - 1), kind).toBeLessThanOrEqual(most);
   }
 });

@@ -5,6 +5,7 @@ import type { Spec } from '../../frontend/spec/spec.js';
 import { type Graph, nodesOf } from '../../ir/graph.js';
 import type { Shape } from '../../ir/network.js';
 import { InputError } from '../../support/errors.js';
+import { plural } from '../../support/wording.js';
 import { NORM } from '../isa/commands.js';
 import { loaderLanes, type WeightFormat } from '../isa/weights.js';
 import { normConstants } from '../numerics/norm.js';
@@ -162,5 +163,5 @@ export function sizeDesign(spec: DesignSpec, graph: Graph): Sizing {
   return design;
 }
 
-export const describeArrays = ({ engines, rows, cols, pack }: Design): string =>
-  `${engines} x ${rows}x${cols}${pack ? ', packed' : ''}`;
+export const describeArrays = ({ engines, rows, cols, lanes, pack }: Design): string =>
+  `${engines} x ${rows}x${cols}${pack ? ', packed' : ''}${lanes < rows ? `, ${plural(lanes, 'lane')}` : ''}`;

@@ -32,7 +32,7 @@ export function diagramView({ design, estimate }: Facts): object {
     tile: `${plural(tokenTile, 'token')}`,
     accumulator: `${cols} × ${accumulatorBits} bits`,
     weights: design.weightFormat.fp4 ? 'fp4, K and V' : 'INT8, K and V',
-    vector: `${rows} lanes: ${steps.filter(Boolean).join(', ')}`,
+    vector: `${design.lanes} lanes: ${steps.filter(Boolean).join(', ')}`,
     bus: `${busBits} bits`,
     memory: (design.device ?? USUAL_DEVICE).banks,
     images: `For each engine: ${bytes(weightBytes)} of weights, ${bytes(workBytes)} of work`,
