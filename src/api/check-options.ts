@@ -78,7 +78,13 @@ function checker<Options>(
 
 export const checkGenerateOptions = checker<GenerateOptions>(
   'generate',
-  { out: path, weights: flag, force: flag, ...COMMON },
+  {
+    out: path,
+    with: some(path, 'a path or a list of them'),
+    weights: flag,
+    force: flag,
+    ...COMMON,
+  },
   'out',
 );
 

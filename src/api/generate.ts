@@ -15,6 +15,7 @@ import {
   progressOf,
   wishesFrom,
 } from './options.js';
+import { sizedAlsoFor } from './retarget.js';
 
 export interface Generated {
   readonly out: string;
@@ -26,7 +27,6 @@ export async function generateProject(
   opened: OpenDesign,
   options: GenerateOptions,
 ): Promise<Generated> {
-  const { design } = opened;
   const { out, weights = true, force = false } = options;
   const progress = progressOf(options);
   if (!weights && inputFrom(options)) {
@@ -34,6 +34,7 @@ export async function generateProject(
       '--no-weights writes no vectors, so it takes no input; drop one or the other',
     );
   }
+  const design = await sizedAlsoFor(opened.design, [options.with ?? []].flat(), progress);
   const tooLarge = misfit(design);
   if (tooLarge && !force) throw new InputError(`${tooLarge}, or pass --force`);
   if (weights || !force) checkDeviceMemory(design);
@@ -45,7 +46,7 @@ export async function generateProject(
     // Hardware alone does without the bit-accurate model, which takes time to load.
     const { projectVectors } = await import('./project-vectors.js');
     const problem = await loadProblem(
-      fixedSize(opened),
+      fixedSize({ ...opened, design }),
       inputOrSeeded(options),
       progress,
       wishesFrom(options),

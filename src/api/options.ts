@@ -59,6 +59,8 @@ export interface CommonOptions extends InputOptions, DecoderOptions {
 export interface GenerateOptions extends CommonOptions {
   /** The folder to write. */
   readonly out: string;
+  /** Spec files of other models that the hardware must run too. */
+  readonly with?: string | readonly string[];
   /** False writes only the hardware. */
   readonly weights?: boolean;
   /** Overwrites edited files, and accepts a design that does not fit. */

@@ -1,21 +1,28 @@
-/** Fits a model to hardware that was generated earlier, or says why it does not fit. */
+/** Several models on one hardware: sizes it for them, or fits one to it and says why it does not. */
 
 import { resolveDesign } from '../compiler/design.js';
-import { imageSizes } from '../compiler/device-memory.js';
+import { checkDeviceMemory, imageSizes } from '../compiler/device-memory.js';
 import { type HardwareRecord, readHardwareRecord } from '../emit/project/hardware-record.js';
 import { openModel } from '../frontend/open.js';
-import type { Spec } from '../frontend/spec/spec.js';
+import { loadSpec, type Spec } from '../frontend/spec/spec.js';
 import type { Graph } from '../ir/graph.js';
 import type { OpenDesign } from '../runtime/problem.js';
 import { InputError } from '../support/errors.js';
 import type { Progress } from '../support/progress.js';
 import { describeBytes } from '../support/wording.js';
-import { requirementsOf, SIZE_NAMES, type Size } from '../target/design/compatibility.js';
+import { mergeCapacities } from '../target/design/capacity.js';
+import {
+  requirementsOf,
+  SIZE_NAMES,
+  type Size,
+  sign,
+  type Target,
+} from '../target/design/compatibility.js';
 import { type Design, longestLoop } from '../target/design/design.js';
 import { FEATURE_BITS, featureNames } from '../target/isa/features.js';
 
 /** Keys that change the results or the images, where the spec contradicts the hardware. */
-function contradictions({ hardware, numerics }: Spec, record: HardwareRecord): string[] {
+function contradictions({ hardware, numerics }: Spec, record: Target): string[] {
   const keys: [key: string, asked: unknown, built: unknown][] = [
     ...(['engines', 'rows', 'cols', 'tokenTile'] as const).map(
       (key): [string, unknown, unknown] => [`hardware.${key}`, hardware[key], record[key]],
@@ -101,4 +108,28 @@ export async function openForHardware(
     progress(`Warning: the HLS kernel in ${folder} has another shape, so only its RTL runs this`);
   }
   return { design, model };
+}
+
+/** The design, with the parts and the room that the models of other spec files need on its array. */
+export async function sizedAlsoFor(
+  design: Design,
+  paths: readonly string[],
+  progress: Progress,
+): Promise<Design> {
+  const { engines, rows, cols, tokenTile, busBits, device } = design;
+  const hardware = { engines, rows, cols, tokenTile, busBits, device };
+  let { capacity, weightFormat } = design;
+  for (const path of paths) {
+    const spec = loadSpec(path);
+    const reasons = contradictions(spec, design);
+    if (reasons.length > 0) {
+      throw new InputError([`--with: ${path} is for other hardware:`, ...reasons].join('\n  '));
+    }
+    const other = resolveDesign({ ...spec, hardware }, (await openModel(spec, progress)).graph);
+    checkDeviceMemory(other);
+    capacity = mergeCapacities(capacity, other.needs);
+    // A decoder wants a wider weight loader, which serves any model.
+    if (other.weightFormat.stack > weightFormat.stack) weightFormat = other.weightFormat;
+  }
+  return { ...design, capacity, weightFormat, signature: sign({ ...design, weightFormat }) };
 }

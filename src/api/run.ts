@@ -1,6 +1,7 @@
 /** Runs the user's own input, on the model, the reference or a simulator. */
 
-import { answerFrom, modelMachine } from '../analysis/sim/golden.js';
+import { withinRange } from '../analysis/accuracy/range-faults.js';
+import { answerFrom } from '../analysis/sim/golden.js';
 import { type Verdict, verify } from '../analysis/sim/verify.js';
 import { checkDeviceMemory } from '../compiler/device-memory.js';
 import type { Scoring } from '../frontend/workload.js';
@@ -24,7 +25,7 @@ import { inputFrom, progressOf, type RunOptions, USUAL_SEED, wishesFrom } from '
 export interface RunResult {
   /** By name. There are none if a simulator disagreed with the model. */
   readonly tensors: Readonly<Record<string, Tensor>>;
-  /** Whether any wide value overflowed. */
+  /** Whether a simulator that disagreed overflowed. Any other overflow is thrown as a `RangeFault`. */
   readonly saturated: boolean;
   /** From a simulator. */
   readonly verdict?: Verdict;
@@ -44,20 +45,17 @@ const NO_STALLS = { stall: 0, seed: USUAL_SEED };
 async function compute(
   problem: Problem,
   options: RunOptions,
-): Promise<Pick<RunResult, 'saturated' | 'verdict'> & { answer?: Answer }> {
+): Promise<{ answer?: Answer; verdict?: Verdict }> {
   const { on = 'model', onText } = options;
   if (on === 'reference') {
-    const answer = solve(problem, referenceMachine(problem.workload.network), onText);
-    return { answer, saturated: false };
+    return { answer: solve(problem, referenceMachine(problem.workload.network), onText) };
   }
-  if (on === 'model') {
-    const { machine, accelerator } = modelMachine(problem);
-    const answer = solve(problem, machine, onText);
-    return { answer, saturated: accelerator.saturated };
-  }
+  // A simulator must give the model's bits, so the model tells of a range fault for it too.
+  const listen = on === 'model' ? onText : undefined;
+  const answer = withinRange(problem, (machine) => solve(problem, machine, listen));
+  if (on === 'model') return { answer };
   const { verdict, results } = await verify(problem, on, NO_STALLS, progressOf(options), onText);
-  const answer = verdict.passed ? results && answerFrom(problem, results) : undefined;
-  return { answer, saturated: verdict.saturated, verdict };
+  return { answer: verdict.passed ? results && answerFrom(problem, results) : undefined, verdict };
 }
 
 export async function runInput(opened: OpenDesign, options: RunOptions): Promise<RunResult> {
@@ -74,7 +72,8 @@ export async function runInput(opened: OpenDesign, options: RunOptions): Promise
   const problem = await loadProblem(opened, input, progressOf(options), wishes);
   if (on !== 'reference' && problem.design !== opened.design) checkDeviceMemory(problem.design);
   if (output) checkTensorPath(output, outputNames(problem.workload, 'generation' in wishes));
-  const { answer, ...status } = await compute(problem, options);
+  const { answer, verdict } = await compute(problem, options);
+  const status = { saturated: verdict?.saturated ?? false, ...(verdict && { verdict }) };
   if (!answer) return { ...status, tensors: {} };
   const { scoring } = problem.workload;
   if (output) await uninterrupted(() => writeTensors(output, answer.tensors));

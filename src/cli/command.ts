@@ -92,6 +92,9 @@ const flagOf = <Value>(describe: string, coerce: Flag<Value>['coerce']): Flag<Va
 export const pathFlag = (flag: string, describe: string): Flag<string> =>
   flagOf(describe, (given) => checkedPath(flag, once(flag, given)));
 
+export const pathsFlag = (flag: string, describe: string): Flag<string[]> =>
+  flagOf(describe, (given) => valuesOf(flag, given).map((path) => checkedPath(flag, path)));
+
 type Range = readonly [least: number, most: number];
 
 export const wholeFlag = (flag: string, [least, most]: Range, describe: string): Flag<number> =>
@@ -154,9 +157,7 @@ export const INPUT_FLAGS = {
   encoding: flagOf('Of a text file that is not Unicode, such as windows-1250', (given) =>
     once('encoding', given),
   ),
-  image: flagOf('A PNG or JPEG file; repeat the flag for a batch', (given) =>
-    valuesOf('image', given).map((path) => checkedPath('image', path)),
-  ),
+  image: pathsFlag('image', 'A PNG or JPEG file; repeat the flag for a batch'),
 };
 
 export const SEED_FLAG = wholeFlag(

@@ -5,6 +5,7 @@ import {
   openSpec,
   optionsOf,
   pathFlag,
+  pathsFlag,
   SEED_FLAG,
   SPEC,
 } from './command.js';
@@ -15,10 +16,12 @@ export const generateCommand = defineCommand({
   examples: [
     ['generate spec.yaml --out build/demo', 'Then: make -C build/demo sim-verilator'],
     ['generate bert.yaml --out build/bert --no-weights', 'The hardware alone, from config.json'],
+    ['generate embed.yaml --with rerank.yaml --out build/both', 'One bitstream for two models'],
   ],
   flags: (parser) =>
     parser.positional('spec', SPEC).options({
       out: { ...pathFlag('out', 'The folder to write'), demandOption: true },
+      with: pathsFlag('with', 'The spec of another model that the hardware must run; repeat it'),
       weights: {
         type: 'boolean',
         default: true,

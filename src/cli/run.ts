@@ -2,7 +2,6 @@ import { MACHINE_NAMES } from '../api/options.js';
 import type { Scoring } from '../frontend/workload.js';
 import type { Prediction } from '../runtime/processing/predictions.js';
 import { showShape } from '../support/files/tensor.js';
-import { SATURATED } from '../support/progress.js';
 import { percent, significant } from '../support/wording.js';
 import {
   choiceFlag,
@@ -12,7 +11,6 @@ import {
   openSpec,
   optionsOf,
   pathFlag,
-  progress,
   SEED_FLAG,
   SPEC,
 } from './command.js';
@@ -55,7 +53,6 @@ export const runCommand = defineCommand({
     const { tensors, verdict, ...rest } = await runInput(opened, { ...optionsOf(flags), onText });
     if (speaking !== undefined) say('\n');
 
-    if (rest.saturated) progress(SATURATED);
     const lines = verdict ? describeVerdict(opened.design, verdict) : [];
     if (verdict?.passed === false) return { json: verdict, lines, failed: true };
     const shapes = Object.entries(tensors).map(([name, { shape }]) => [name, shape] as const);

@@ -1,5 +1,6 @@
 /** From a spec's `model` to its graph and, only when they are asked for, its weights. */
-import { isAbsolute } from 'node:path';
+import { existsSync } from 'node:fs';
+import { isAbsolute, join } from 'node:path';
 import { z } from 'zod';
 import { InputError } from '../support/errors.js';
 import type { Progress } from '../support/progress.js';
@@ -56,6 +57,15 @@ async function sentenceParts(
   };
 }
 
+/** transformers puts an adapter that lies beside the weights on top of them. */
+function refuseAdapter(place: string): void {
+  if (!isAbsolute(place) || !existsSync(join(place, 'adapter_config.json'))) return;
+  throw new InputError(
+    `model.checkpoint: ${place} holds an adapter (adapter_config.json), which would be left out; ` +
+      'merge it with merge_and_unload() and save the result in a folder of its own',
+  );
+}
+
 function familyOf(config: Config): Family {
   const type = config.key('model_type', z.unknown().optional());
   const family = typeof type === 'string' && FAMILIES.get(type);
@@ -88,6 +98,7 @@ async function openCheckpoint(
     const inputFiles = model.tokenizer
       ? openRepository(model.tokenizer, 'model.tokenizer', progress)
       : files;
+    refuseAdapter(model.checkpoint);
     const stored = await openCheckpointTensors(files);
     const weights = new StoredWeights(files.subject, stored, (name) => plainName(family, name));
     const network = architecture.graph(weights, request);

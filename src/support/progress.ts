@@ -12,7 +12,7 @@ export interface Advance {
 export type Progress = (message: string, advance?: Advance) => void;
 
 export const SATURATED =
-  'Warning: a value overflowed and was saturated; lower numerics.fractionBits for more range';
+  'Warning: this input saturates a value, so `run` and the hosts would refuse it; `accuracy` names the tensor and a remedy';
 
 const REPORT_EVERY_MS = 1000;
 

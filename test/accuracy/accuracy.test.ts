@@ -90,7 +90,7 @@ describe('values out of range', () => {
     const { saturation, words } = await measure(150, 20);
     expect(saturation).toEqual(['layer 0 attention']);
     expect(words).toEqual([expect.stringMatching(/^Saturation in layer 0 attention/)]);
-    const bits = Number(/set numerics.fractionBits to (\d+)$/.exec(words[0])?.[1]);
+    const bits = Number(/set numerics.fractionBits to (\d+)/.exec(words[0])?.[1]);
     expect((await measure(150, bits + 1)).saturation).not.toEqual([]);
     expect((await measure(150, bits)).saturation).toEqual([]);
   });

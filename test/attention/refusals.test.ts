@@ -81,7 +81,10 @@ describe('an input file', () => {
     [{ layout: filled([3, 2]) }, /layout has shape \[3, 2\]; give it as \[2, 3\]/],
     [{ layout: filled([0, 3]) }, /layout has shape \[0, 3\]; give it as \[2, 3\]/],
     [{ layout: filled([2, 3], 2) }, /layout\[0, 0\] is 2/],
-    [{ q: filled(q.shape as number[], 1e20) }, /sequence 0.* q and k .*scale/],
+    [
+      { q: filled(q.shape as number[], 1e20), k: { ...k, data: k.data.map((_, at) => at % 7) } },
+      /sequence 0.* q and k .*scale/,
+    ],
   ])('is refused (%#)', async (changes, message) => {
     expect(await refusal(() => run(changes))).toMatch(message);
   });

@@ -5,9 +5,11 @@ import { compileImages } from '../../src/api/compile.js';
 import { MANIFEST } from '../../src/emit/project/manifest.js';
 import { projectFiles } from '../../src/emit/project/project.js';
 import { writeProject } from '../../src/emit/project/write.js';
-import { parseSpec } from '../../src/frontend/spec/spec.js';
+import { loadSpec, parseSpec } from '../../src/frontend/spec/spec.js';
+import { generate } from '../../src/index.js';
 import { editJson, refusal, scratchFolder, tiny } from '../support/checkpoint-runs.js';
 import { attnforgeJson, specFile } from '../support/cli.js';
+import { tinyDecoder } from '../support/decoders.js';
 import { designOf } from '../support/problems.js';
 
 const hardware = { engines: 1, rows: 4, cols: 4 };
@@ -100,4 +102,27 @@ test('the record of the hardware must be there, unedited and of a known version'
   expect(await refused(project)).toContain('was edited');
   editJson(project, 'hardware.json', { version: 3 });
   expect(await refused(project)).toContain('upgrade attnforge');
+});
+
+test('generate --with sizes the hardware for other models too', async () => {
+  const wider = specFile({ model: { ...BLOCK, dim: 32, ffn: 80, activation: 'gelu' } });
+  const decoder = specFile({ model: { checkpoint: tinyDecoder('llama'), tokens: 8 } });
+  const spec = specFile({ model: BLOCK, hardware });
+  const [alone, shared] = [scratchFolder(), scratchFolder()];
+  await generate(spec, { out: alone, weights: false });
+  await attnforgeJson(['generate', spec, '--out', shared, '--with', wider, '--with', decoder]);
+  for (const other of [wider, decoder]) {
+    const compileFor = (folder: string) =>
+      compileImages(loadSpec(other), { for: folder, out: scratchFolder() });
+    expect(await refusal(() => compileFor(alone))).toContain('does not fit the hardware');
+    expect((await compileFor(shared)).files).toContain('vectors/program.bin');
+  }
+});
+
+test('generate --with refuses a spec for another array or number format', async () => {
+  const other = specFile({ model: BLOCK, hardware: { rows: 8 }, numerics: { weights: 'fp4' } });
+  const options = { out: scratchFolder(), with: other };
+  expect(await refusal(() => generate(specFile({ model: BLOCK, hardware }), options))).toMatch(
+    /--with: .*\n.*hardware.rows is 8.*\n.*numerics.weights is fp4/,
+  );
 });

@@ -100,6 +100,21 @@ export function tinyDecoder(name: string, changes: Config = {}): string {
   return folder;
 }
 
+/** A vector is one row. */
+export type Edit = (name: string, row: number, column: number, value: number) => number;
+
+/** A checkpoint whose seeded weights have been through `edit`. */
+export function editedDecoder(config: Config, edit: Edit): string {
+  const tensors = [...decoderTensors(config)].map(([name, { shape, data }]): [string, Tensor] => {
+    const width = shape[shape.length - 1];
+    const values = data.map((value, at) => edit(name, Math.floor(at / width), at % width, value));
+    return [name, { shape, data: values }];
+  });
+  const folder = configFolder(config);
+  writeTensors(join(folder, 'model.safetensors'), new Map(tensors));
+  return folder;
+}
+
 export const [BEGIN, END] = [256, 257];
 
 /** A Llama whose tokenizer has a token for each byte of UTF-8, and puts BEGIN before a text. */

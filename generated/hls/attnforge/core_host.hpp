@@ -4,6 +4,8 @@
 #ifndef ATTNFORGE_CORE_HOST_HPP
 #define ATTNFORGE_CORE_HOST_HPP
 
+#include <algorithm>
+
 #include "host.hpp"
 
 namespace attnforge {
@@ -49,13 +51,17 @@ struct Heads {
     }
   }
 
+  void expect_finite() const {
+    each_unmasked([](std::size_t, float value) {
+      if (!std::isfinite(value)) throw std::invalid_argument("an unmasked input is not finite");
+    });
+  }
+
   // The exponent of the least power of two that no value passes. Zeros have none.
   int level(int if_zeros) const {
+    expect_finite();
     float peak = 0;
-    each_unmasked([&](std::size_t, float value) {
-      if (!std::isfinite(value)) throw std::invalid_argument("an unmasked input is not finite");
-      peak = max_of(peak, std::abs(value));
-    });
+    each_unmasked([&](std::size_t, float value) { peak = max_of(peak, std::abs(value)); });
     if (peak == 0) return if_zeros;
     int exponent;
     return std::frexp(peak, &exponent) == 0.5f ? exponent - 1 : exponent;
@@ -67,6 +73,65 @@ struct Heads {
     });
   }
 };
+
+// A later key must not change an earlier output, so under a causal mask a head's centre is its
+// first key. The next two only guard that choice. If they are nearer to zero than to each other
+// there is no common part, and if the first stands apart, as an attention sink does, the second
+// serves.
+template <class Cfg>
+const float* causal_centre(const std::vector<const float*>& rows, const float* zero) {
+  constexpr double kApart = 16;
+  const auto squared_distance = [](const float* a, const float* b) {
+    double sum = 0;
+    for (int column = 0; column < Cfg::head_dim; ++column) {
+      const double difference = double{a[column]} - b[column];
+      sum += difference * difference;
+    }
+    return sum;
+  };
+  if (rows.size() < 3) return rows[0];
+  const double spread = squared_distance(rows[2], rows[1]);
+  if (spread >= std::min(squared_distance(rows[1], zero), squared_distance(rows[2], zero))) {
+    return zero;
+  }
+  return squared_distance(rows[0], rows[1]) > kApart * spread ? rows[1] : rows[0];
+}
+
+// A row that is typical of one head's unmasked keys. No outlier drags a column's median away.
+template <class Cfg>
+std::vector<float> centre_of(const std::vector<const float*>& rows) {
+  std::vector<float> centre(Cfg::head_dim);
+  if (rows.empty()) return centre;
+  if (Cfg::causal) {
+    const float* row = causal_centre<Cfg>(rows, centre.data());
+    return std::vector<float>(row, row + Cfg::head_dim);
+  }
+  for (int column = 0; column < Cfg::head_dim; ++column) {
+    std::vector<float> values;
+    for (const float* row : rows) values.push_back(row[column]);
+    const auto middle = values.begin() + (values.size() - 1) / 2;
+    std::nth_element(values.begin(), middle, values.end());
+    centre[column] = *middle;
+  }
+  return centre;
+}
+
+// Softmax ignores a vector that is added to every key, but the keys' blocks would spend their bits
+// on it.
+template <class Cfg>
+std::vector<float> centred_keys(std::vector<float> k, const std::vector<std::uint8_t>& mask) {
+  Heads<Cfg>{k, mask, 0, Cfg::kv_heads}.expect_finite();
+  const std::size_t head_values = mask.size() * Cfg::head_dim;
+  for (std::size_t start = 0; start < k.size(); start += head_values) {
+    std::vector<const float*> rows;
+    for (std::size_t key = 0; key < mask.size(); ++key) {
+      if (mask[key]) rows.push_back(&k[start + key * Cfg::head_dim]);
+    }
+    const std::vector<float> centre = centre_of<Cfg>(rows);
+    for (std::size_t at = 0; at < head_values; ++at) k[start + at] -= centre[at % Cfg::head_dim];
+  }
+  return k;
+}
 
 inline void expect_at_most(const std::string& name, std::size_t found, std::size_t most) {
   if (found <= most) return;
@@ -81,8 +146,8 @@ inline void expect_at_most(const std::string& name, std::size_t found, std::size
 // all. Masked rows may hold anything. The core has one mask, so it drops queries itself only if the
 // two are equal. Otherwise they go in as zeros, and their results are cleared as they are unpacked.
 //
-// So that tiny and huge inputs keep their precision, Q gains a power of two that K loses, and V is
-// brought near the top of the range. unpack_core_output undoes that.
+// So that tiny and huge inputs keep their precision, K loses its common part, Q gains a power of
+// two that K loses, and V is brought near the top of the range. unpack_core_output undoes that.
 template <class Cfg>
 CoreInput<Cfg> pack_core_input(const std::vector<float>& q, const std::vector<float>& k,
                                const std::vector<float>& v, std::vector<std::uint8_t> mask = {},
@@ -109,10 +174,11 @@ CoreInput<Cfg> pack_core_input(const std::vector<float>& q, const std::vector<fl
   input.keys = static_cast<int>(mask.size());
   input.flags = kPrescaled | (query_mask == mask ? kMasksQueries : 0);
 
+  const std::vector<float> centred = centred_keys<Cfg>(k, mask);
   const double scale = query_scale(Cfg::head_dim);
   for (int head = 0; head < Cfg::kv_heads; ++head) {
     const Heads<Cfg> queries = {q, query_mask, head * Cfg::sharers, Cfg::sharers};
-    const Heads<Cfg> keys = {k, mask, head, 1};
+    const Heads<Cfg> keys = {centred, mask, head, 1};
     const Heads<Cfg> values = {v, mask, head, 1};
     const int query_level = queries.level(-keys.level(0));
     const int key_level = keys.level(-query_level);

@@ -18,7 +18,7 @@ struct StoredFormat {
 
 constexpr StoredFormat kWeightsFormat = {"AFHLSWGT", 1};
 constexpr StoredFormat kInputsFormat = {"AFHLSINP", 1};
-constexpr StoredFormat kCoreInputsFormat = {"AFHLSQKV", 1};
+constexpr StoredFormat kCoreInputsFormat = {"AFHLSQKV", 2};
 constexpr StoredFormat kOutputsFormat = {"AFRESULT", 1};
 
 // Throws std::runtime_error, naming the file, at anything that it did not expect.

@@ -1,17 +1,20 @@
 /** Stops a run whose values leave the wide range, and finds the fraction bits that would hold them. */
 import { labelOf } from '../../ir/graph.js';
-import type { Machine } from '../../ir/network.js';
+import type { Machine, Sequence, SequenceResult } from '../../ir/network.js';
 import { runReference } from '../../ir/reference/reference.js';
 import { underflowsIn } from '../../runtime/driver/underflow.js';
 import { type Problem, solve } from '../../runtime/problem.js';
 import { RangeFault, unlessRefused } from '../../support/errors.js';
 import { FRACTION_BITS } from '../../support/limits.js';
-import { some } from '../../support/wording.js';
+import { percent, some } from '../../support/wording.js';
 import { type ModelMachine, modelMachine } from '../sim/golden.js';
 import { DistanceTally } from './measures.js';
 
 /** Small values spoil a result if it is further than this from float. */
 const SPOILED = 0.03;
+/** Scores in the thousands fit with few fraction bits, but 8-bit Q and K cannot rank them. */
+const FAR = 0.1;
+const LAST_RESORT = 'rescale the inputs or the weights, or run --on reference';
 
 type Kind = 'Saturation' | 'Underflow';
 
@@ -25,9 +28,22 @@ class Found extends Error {
   }
 }
 
+/** How far the hidden states of `results` are from float's. */
+function errorOf(
+  { workload }: Problem,
+  batch: readonly Sequence[],
+  results: readonly SequenceResult[],
+): number {
+  const tally = new DistanceTally();
+  for (const [at, { hidden }] of runReference(workload.network, batch, 'last').entries()) {
+    tally.add(results[at].hidden, hidden);
+  }
+  return tally.distance.error;
+}
+
 /** The model, stopping at the first fault. `hearSmall` is told of small values that did no harm. */
 function guarded(
-  { design, workload }: Problem,
+  problem: Problem,
   { machine, accelerator, executable }: ModelMachine,
   hearSmall?: () => void,
 ): Machine {
@@ -37,20 +53,24 @@ function guarded(
     for (const [at, sequence] of batch.entries()) {
       // One new token has too little to say about the size of a text's values.
       if (sequence.past) continue;
-      const small = underflowsIn(design, executable.program.graph, sequence, results[at]);
+      const small = underflowsIn(problem.design, executable.program.graph, sequence, results[at]);
       if (small.length === 0) continue;
-      const tally = new DistanceTally();
-      tally.add(results[at].hidden, runReference(workload.network, [sequence], 'last')[0].hidden);
-      if (!(tally.distance.error <= SPOILED)) throw new Found('Underflow', small.map(labelOf));
+      if (!(errorOf(problem, [sequence], [results[at]]) <= SPOILED))
+        throw new Found('Underflow', small.map(labelOf));
       hearSmall?.();
     }
     return results;
   };
 }
 
+const withFractionBits = (problem: Problem, fractionBits: number): Problem => ({
+  ...problem,
+  design: { ...problem.design, fractionBits },
+});
+
 /** Runs the problem again with other fraction bits. */
 function outcomeWith(problem: Problem, fractionBits: number): Kind | 'small' | 'clean' {
-  const other = { ...problem, design: { ...problem.design, fractionBits } };
+  const other = withFractionBits(problem, fractionBits);
   let outcome: 'small' | 'clean' = 'clean';
   const hearSmall = (): void => {
     outcome = 'small';
@@ -77,9 +97,13 @@ export function remedyFor(problem: Problem, kind: Kind): string {
     if (outcome === 'clean' || outcome === 'small') best = bits;
     if (outcome !== kind && (outcome !== 'small' || step < 0)) break;
   }
-  return best
-    ? `set numerics.fractionBits to ${best}`
-    : 'no numerics.fractionBits suits every tensor, so rescale the inputs or the weights, or run --on reference';
+  if (!best) return `no numerics.fractionBits suits every tensor, so ${LAST_RESORT}`;
+  const remedy = `set numerics.fractionBits to ${best}`;
+  const other = withFractionBits(problem, best);
+  const { sequences } = problem.batch;
+  const error = errorOf(problem, sequences, modelMachine(other).machine(sequences, 'last'));
+  if (error <= FAR) return remedy;
+  return `${remedy}. Rounding still leaves the result ${percent(error)} from float; to mend that, ${LAST_RESORT}`;
 }
 
 const CAUSES: Readonly<Record<Kind, string>> = {

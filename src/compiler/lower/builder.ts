@@ -17,6 +17,8 @@ import type { Region } from '../work-layout.js';
 export interface Buffer {
   readonly bank: 'blocks' | 'wide';
   readonly columns: number;
+  /** It shares its columns with no other. */
+  readonly isResident?: boolean;
 }
 
 export class Column {

@@ -202,7 +202,9 @@ class LoopLowering {
       epilogue.push(toBlocks(this.inBlocks(tensor)));
     }
     if (forms.has('wide') || forms.has('moments') || this.spills.includes(tensor)) {
-      this.wide.set(tensor, spent ?? Column.of('wide', columns));
+      // Every layer reads the rotations, and hardware made for one layer must serve more.
+      const isResident = tensor.op === 'rotations';
+      this.wide.set(tensor, spent ?? new Column({ bank: 'wide', columns, isResident }));
       epilogue.push(toWide(this.inWide(tensor)));
     }
     const norm = forms.has('moments') && usersOf(tensor).find((user) => user.op === 'norm');

@@ -44,8 +44,10 @@ export function allocate(drafts: readonly DraftCommand[], reserved: Columns): Al
     for (const field of Object.values(draft)) {
       if (!(field instanceof Column)) continue;
       const { buffer } = field;
-      const first = lifetimes.get(buffer)?.first ?? time;
-      lifetimes.set(buffer, { buffer, size: buffer.columns, first, last: time });
+      const [first, last] = buffer.isResident
+        ? [0, drafts.length]
+        : [lifetimes.get(buffer)?.first ?? time, time];
+      lifetimes.set(buffer, { buffer, size: buffer.columns, first, last });
     }
   }
 

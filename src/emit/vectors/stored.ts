@@ -12,7 +12,7 @@ export const STORED_FORMATS = {
   description: { magic: 'AFHOSTDS', version: 2 },
   hlsWeights: { magic: 'AFHLSWGT', version: 1 },
   hlsInputs: { magic: 'AFHLSINP', version: 1 },
-  hlsCoreInputs: { magic: 'AFHLSQKV', version: 1 },
+  hlsCoreInputs: { magic: 'AFHLSQKV', version: 2 },
 } as const satisfies Record<string, StoredFormat>;
 
 export const VECTOR_FILES = {

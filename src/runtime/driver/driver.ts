@@ -1,8 +1,10 @@
 /** Runs a batch on an accelerator, launch by launch, as the host of a board would. */
+
 import type { Program } from '../../compiler/program.js';
 import type { Machine, Shape } from '../../ir/network.js';
 import type { Design } from '../../target/design/design.js';
 import type { Tile } from '../../target/isa/schedule.js';
+import { centred } from './centring.js';
 import { uploadsOf } from './inputs.js';
 import { planLaunches } from './launches.js';
 import { type Readout, readoutsOf } from './readouts.js';
@@ -30,13 +32,13 @@ function toFloats(
   { tensor, rows, columns, units }: Readout,
   wide: Int32Array,
 ): Float32Array {
-  const centred = tensor === 'tokenLogits' && shape.language?.centred;
-  const width = columns.length - (centred ? 1 : 0);
+  const isCentred = tensor === 'tokenLogits' && shape.language?.centred;
+  const width = columns.length - (isCentred ? 1 : 0);
   const share = width / units.length;
   const floats = new Float32Array(rows.length * width);
   for (let row = 0; row < rows.length; row++) {
     const start = row * columns.length;
-    const mean = centred ? wide[start + width] : 0;
+    const mean = isCentred ? wide[start + width] : 0;
     for (let column = 0; column < width; column++) {
       floats[row * width + column] = (wide[start + column] + mean) * units[(column / share) | 0];
     }
@@ -45,7 +47,9 @@ function toFloats(
 }
 
 export function drive(design: Design, program: Program, accelerator: Accelerator): Machine {
-  return (batch, logits) => {
+  return (given, logits) => {
+    const centredBatch = given.map((sequence) => centred(design.shape, sequence));
+    const batch = centredBatch.map(({ sequence }) => sequence);
     const results = batch.map(() => ({}) as Record<Readout['tensor'], Float32Array>);
     for (const plan of planLaunches(design, program.work, batch, logits)) {
       const uploads = uploadsOf(design, program, plan, batch);
@@ -55,6 +59,6 @@ export function drive(design: Design, program: Program, accelerator: Accelerator
         results[readout.sequence][readout.tensor] = toFloats(design.shape, readout, wide);
       }
     }
-    return results;
+    return results.map((result, at) => centredBatch[at].restore(result));
   };
 }

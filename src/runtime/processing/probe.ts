@@ -6,7 +6,7 @@ import { FRACTION_BITS } from '../../support/limits.js';
 import { embedImage, embedTokens } from './embed.js';
 import { UNIT_REACH, uniform } from './seeded-inputs.js';
 
-const PROBE_TOKENS = Number(process.env.PT ?? 16);
+const PROBE_TOKENS = 8;
 
 /** It does not follow `model.tokens`, so that results do not. A core has none: its host scales it. */
 export function probeOf(

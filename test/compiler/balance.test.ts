@@ -1,42 +1,30 @@
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import type { Tensor } from '../../src/support/files/tensor.js';
-import { writeTensors } from '../../src/support/files/tensor-files.js';
+import { relativeError } from '../../bench/attention-accuracy.js';
 import {
   byModel,
   byReference,
-  configFolder,
   DECODERS,
   decoderProblem,
-  decoderTensors,
+  type Edit,
+  editedDecoder,
   INPUTS,
 } from '../support/decoders.js';
 
-type Edit = (name: string, row: number, column: number, value: number) => number;
+const LLAMA = {
+  ...DECODERS['llama-biased'],
+  hidden_size: 64,
+  intermediate_size: 96,
+  tie_word_embeddings: false,
+};
 
-const relativeError = (got: Float32Array, want: Float32Array) =>
-  Math.hypot(...want.map((x, i) => x - got[i])) / Math.hypot(...want);
+const edited = (edit: Edit, config: object = LLAMA) =>
+  decoderProblem(
+    { model: { checkpoint: editedDecoder(config, edit) }, hardware: { rows: 32, cols: 32 } },
+    INPUTS,
+  );
 
-/** A vector is one row. */
-function edited(edit: Edit) {
-  const config = {
-    ...DECODERS['llama-biased'],
-    hidden_size: 64,
-    intermediate_size: 96,
-    tie_word_embeddings: false,
-  };
-  const tensors = [...decoderTensors(config)].map(([name, { shape, data }]): [string, Tensor] => {
-    const width = shape[shape.length - 1];
-    const values = data.map((value, at) => edit(name, Math.floor(at / width), at % width, value));
-    return [name, { shape, data: values }];
-  });
-  const checkpoint = configFolder(config);
-  writeTensors(join(checkpoint, 'model.safetensors'), new Map(tensors));
-  return decoderProblem({ model: { checkpoint }, hardware: { rows: 32, cols: 32 } }, INPUTS);
-}
-
-async function logitError(edit: Edit): Promise<number> {
-  const problem = await edited(edit);
+async function logitError(edit: Edit, config?: object): Promise<number> {
+  const problem = await edited(edit, config);
   return relativeError(byModel(problem).logits.data, byReference(problem).logits.data);
 }
 
@@ -60,6 +48,16 @@ const OUTLIERS = {
 
 test.each(Object.entries(OUTLIERS))('a large channel in %s costs little', async (_, edit) => {
   expect(await logitError(edit)).toBeLessThan(1.3 * (await logitError(unchanged)));
+});
+
+test("a large channel in GPT-2's norms costs little", async () => {
+  const config = { ...DECODERS.gpt2, n_embd: 64, n_head: 2 };
+  // Its matrices are stored [inputs, outputs].
+  const edit: Edit = (name, row, column, value) => {
+    if (/ln_[12]/.test(name)) return column === 5 ? value * 32 : value;
+    return /(c_attn|c_fc).weight/.test(name) && row === 5 ? value / 32 : value;
+  };
+  expect(await logitError(edit, config)).toBeLessThan(1.3 * (await logitError(unchanged, config)));
 });
 
 test.each<[string, Edit]>([

@@ -1,0 +1,83 @@
+/**
+ * Takes the common part out of a core's keys. Softmax ignores a vector that is added to every key,
+ * but the keys' blocks would spend their bits on it. The gradients of Q and K ignore V's common part
+ * too, so a backward pass takes that out as well, and the host adds it back to the output.
+ */
+import { keptPositions, type Sequence, type SequenceResult, type Shape } from '../../ir/network.js';
+import { visibilityOf } from './visibility.js';
+
+/** The first row stands apart if its squared distance from the second is this many times the third's. */
+const APART = 16;
+
+const squaredDistance = (a: Float32Array, b?: Float32Array): number =>
+  a.reduce((sum, value, at) => sum + (value - (b?.[at] ?? 0)) * (value - (b?.[at] ?? 0)), 0);
+
+/**
+ * A later token must not change an earlier output, so under a causal mask a head's centre is its
+ * first row. The next two only guard that choice. If they are nearer to zero than to each other
+ * there is no common part, and if the first stands apart, as an attention sink does, the second serves.
+ */
+function causalCentre([first, second, third]: readonly Float32Array[]): Float32Array | undefined {
+  if (!third) return first;
+  const spread = squaredDistance(third, second);
+  if (spread >= Math.min(squaredDistance(second), squaredDistance(third))) return undefined;
+  return squaredDistance(first, second) > APART * spread ? second : first;
+}
+
+/** One row that is typical of the unmasked ones. No outlier drags a column's median away. */
+function centreOf(shape: Shape, rows: Float32Array, positions: Int32Array): Float32Array {
+  const { kvHeads, headDim, attention } = shape;
+  const width = kvHeads * headDim;
+  const centre = new Float32Array(width);
+  if (positions.length === 0) return centre;
+  if (!attention.causal) {
+    return centre.map((_, column) => {
+      const values = Float32Array.from(positions, (position) => rows[position * width + column]);
+      return values.sort()[(values.length - 1) >> 1];
+    });
+  }
+  for (let start = 0; start < width; start += headDim) {
+    const firstRows = Array.from(positions.subarray(0, 3), (position) =>
+      rows.subarray(position * width + start).subarray(0, headDim),
+    );
+    centre.set(causalCentre(firstRows) ?? [], start);
+  }
+  return centre;
+}
+
+export interface Centred {
+  readonly sequence: Sequence;
+  /** Gives what the sequence as it was would have. */
+  restore(result: SequenceResult): SequenceResult;
+}
+
+export function centred(shape: Shape, sequence: Sequence): Centred {
+  const { keys, values, keyKeep } = sequence;
+  const unchanged = (result: SequenceResult): SequenceResult => result;
+  if (!keys || !values || !keyKeep || shape.attention.form !== 'softmax') {
+    return { sequence, restore: unchanged };
+  }
+  const positions = keptPositions(keyKeep);
+  const less = (rows: Float32Array, centre: Float32Array): Float32Array =>
+    rows.map((value, at) => value - centre[at % centre.length]);
+  const withKeys = { ...sequence, keys: less(keys, centreOf(shape, keys, positions)) };
+  if (!shape.core?.backward) return { sequence: withKeys, restore: unchanged };
+
+  const centre = centreOf(shape, values, positions);
+  function restore(result: SequenceResult): SequenceResult {
+    const { dim, heads, kvHeads, headDim } = shape;
+    const seen = visibilityOf(shape, sequence);
+    const hidden = result.hidden.slice();
+    for (const [head, mask] of seen.heads.entries()) {
+      const from = Math.floor((head * kvHeads) / heads) * headDim;
+      for (const [query, position] of seen.queries.entries()) {
+        // A query that sees no key keeps its zeros.
+        if (mask.runs(query).length === 0) continue;
+        const to = position * dim + head * headDim;
+        for (let at = 0; at < headDim; at++) hidden[to + at] += centre[from + at];
+      }
+    }
+    return { ...result, hidden };
+  }
+  return { sequence: { ...withKeys, values: less(values, centre) }, restore };
+}
