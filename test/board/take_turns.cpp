@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <iomanip>
 #include <iostream>
+#include <utility>
 
 #include "driver/model.hpp"
 using namespace tiny_host;
@@ -50,5 +51,10 @@ int main(int, char** argv) {
     print(embedder.run({from_ids(embeds, {2, 5, 6, 7, 3})})[0].hidden);
     print(reranker.run({from_ids(ranks, pair, types)})[0].hidden);
   }
-  return loaded > 0 && board.weight_bytes == loaded ? 0 : 1;
+  try {
+    Model mismatched(first, ranks);
+  } catch (const InputError&) {
+    return loaded > 0 && board.weight_bytes == loaded ? 0 : 1;
+  }
+  return 2;
 }

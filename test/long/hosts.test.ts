@@ -1,14 +1,16 @@
 /** The hosts on the Verilated RTL, with real checkpoints and with random models and batches. */
 import { expect, onTestFinished, test } from 'vitest';
 import { Dice } from '../../bench/random-specs.js';
-import { InputError } from '../../src/support/errors.js';
 import type { Tensor } from '../../src/support/files/tensor.js';
-import { HOSTS, SimulatedBoard, tensorFile } from '../support/hosts.js';
+import { SimulatedBoard } from '../support/hosts.js';
 
-async function boardFor(model: Record<string, unknown>, hardware: object): Promise<SimulatedBoard> {
+async function boardFor(
+  hardware: object,
+  ...models: Record<string, unknown>[]
+): Promise<SimulatedBoard> {
   const board = new SimulatedBoard(hardware);
   onTestFinished(() => board.remove());
-  await board.build(model);
+  await board.build(...models);
   return board;
 }
 
@@ -18,7 +20,7 @@ const QUICK = '--no-self-test';
 test("DistilBERT gives a label, and MiniLM an embedding on DistilBERT's hardware", async () => {
   const checkpoint = 'distilbert/distilbert-base-uncased-finetuned-sst-2-english';
   const classifier = { checkpoint, tokens: 16 };
-  const board = await boardFor(classifier, KV260);
+  const board = await boardFor(KV260, classifier);
   const reviews = ['A wonderful film!', 'Dull, clichéd.'];
   const { cpp, python } = await board.expectTexts(classifier, reviews, { flags: [QUICK] });
   expect(python.map((line) => line.split(' ')[0])).toEqual(['POSITIVE', 'NEGATIVE']);
@@ -29,9 +31,26 @@ test("DistilBERT gives a label, and MiniLM an embedding on DistilBERT's hardware
   expect(embedded.python[0].split(' ')).toHaveLength(384);
 });
 
+test("a reranker's logits from the Python host are within 0.1 of PyTorch's", async () => {
+  const model = { checkpoint: 'cross-encoder/ms-marco-MiniLM-L6-v2', tokens: 16 };
+  const board = await boardFor(KV260, model);
+  const queries = ['Capital of France?', 'Capital of France?', 'Who wrote Hamlet?'];
+  const pairs = ['Paris is the capital of France.', 'Bananas are yellow.', 'Hamlet is a play.'];
+  // This also holds the host's logits to the model's.
+  const { want } = await board.expectTexts(model, queries, {
+    pairs,
+    flags: [QUICK],
+    hosts: ['Python'],
+  });
+  const logits = want.tensors.get('logits')?.data ?? [];
+  for (const [index, inPyTorch] of [8.4693, -10.942, -0.8618].entries()) {
+    expect(Math.abs(logits[index] - inPyTorch)).toBeLessThan(0.1);
+  }
+});
+
 test('GPT-2 continues a text', async () => {
   const model = { checkpoint: 'openai-community/gpt2', tokens: 16 };
-  const board = await boardFor(model, { ...KV260, device: 'u280' });
+  const board = await boardFor({ ...KV260, device: 'u280' }, model);
   const { python } = await board.expectTexts(model, ['The United States'], {
     newTokens: 2,
     flags: [QUICK],
@@ -39,8 +58,54 @@ test('GPT-2 continues a text', async () => {
   expect(python).toEqual([expect.stringMatching(/^ \w+ \w+/)]);
 });
 
-function randomModel(dice: Dice) {
-  const heads = dice.between(1, 5);
+function randomForm(dice: Dice, heads: number, isCore: boolean) {
+  const window = () => dice.between(1, 30);
+  const masks = {
+    causal: dice.pick(false, true),
+    window: dice.pick<unknown>(undefined, window(), Array.from({ length: heads }, window)),
+    sparse: dice.pick(undefined, { block: dice.between(1, 12) }),
+  };
+  return dice.pick<{ sparse?: { block: number }; [key: string]: unknown }>(
+    masks,
+    isCore ? { ...masks, backward: true } : masks,
+    { ...masks, numerics: { softmax: 'three-pass' } },
+    { attention: 'linear' },
+    { attention: 'low-rank', rank: dice.between(1, 30) },
+  );
+}
+
+function randomCase(dice: Dice) {
+  const [kvHeads, group, headDim] = [dice.between(1, 3), dice.between(1, 2), dice.between(2, 16)];
+  const [heads, isCore] = [kvHeads * group, dice.pick(false, true)];
+  const most = { tokens: dice.between(1, 70), keys: dice.between(1, 70) };
+  const [batch, tokens] = [dice.between(1, 4), dice.between(1, most.tokens)];
+  const keys = isCore ? dice.between(1, most.keys) : tokens;
+  const form = randomForm(dice, heads, isCore);
+  const filled = (shape: number[], valueAt: (index: number) => number): Tensor => ({
+    shape,
+    data: Float32Array.from({ length: shape.reduce((a, b) => a * b) }, (_, at) => valueAt(at)),
+  });
+  const values = (...shape: number[]) => filled([batch, ...shape], () => 4 * dice.share() - 2);
+  const bits = (...shape: number[]) =>
+    filled(shape, (at) => Number(at === 0 || dice.share() < 0.6));
+
+  const blocks = [tokens, keys].map((length) => Math.ceil(length / (form.sparse?.block ?? 1)));
+  const masks = {
+    attention_mask: bits(batch, keys),
+    ...(form.sparse && { layout: bits(dice.pick(1, heads), ...blocks) }),
+  };
+  if (isCore) {
+    const [q, k, v] = [
+      values(heads, tokens, headDim),
+      values(kvHeads, keys, headDim),
+      values(kvHeads, keys, headDim),
+    ];
+    const gradient = form.backward ? { grad_output: values(heads, tokens, headDim) } : undefined;
+    return {
+      model: { kind: 'core', heads, kvHeads, headDim, ...most, ...form },
+      tensors: { q, k, v, ...gradient, ...masks, query_mask: bits(batch, tokens) },
+    };
+  }
   const block = {
     kind: 'block',
     ffn: dice.between(1, 90),
@@ -48,49 +113,17 @@ function randomModel(dice: Dice) {
     normFirst: dice.pick(false, true),
     finalNorm: dice.pick(false, true),
   };
+  const [kind, dim] = [dice.pick<object>({ kind: 'attention' }, block), heads * headDim];
   return {
-    ...dice.pick<object>({ kind: 'attention' }, block),
-    heads,
-    dim: heads * dice.between(2, 16),
-    tokens: dice.between(1, 70),
-    causal: dice.pick(false, true),
-    window: dice.pick(undefined, dice.between(1, 30)),
-    seed: dice.between(0, 999),
+    model: { ...kind, heads, dim, tokens: most.tokens, seed: dice.between(0, 999), ...form },
+    tensors: { hidden_states: values(tokens, dim), ...masks },
   };
 }
 
-const filled = (shape: number[], valueAt: (index: number) => number): Tensor => ({
-  shape,
-  data: Float32Array.from({ length: shape.reduce((a, b) => a * b) }, (_, at) => valueAt(at)),
-});
-
-test('random models that fit one hardware give their own bits on it', async () => {
-  const largest = { kind: 'block', heads: 3, dim: 48, ffn: 96, causal: true };
-  const board = await boardFor(largest, { engines: 3, rows: 8, cols: 4, tokenTile: 21 });
+test('random models of every form give their own bits on one hardware', async () => {
   const dice = new Dice(1);
-  for (let fitted = 0; fitted < 40; ) {
-    const model = randomModel(dice);
-    try {
-      await board.compile(model);
-    } catch (error) {
-      if (error instanceof InputError && error.message.includes('does not fit')) continue;
-      throw error;
-    }
-    fitted++;
-    const [batch, tokens] = [dice.between(1, 4), dice.between(1, model.tokens)];
-    const hidden_states = filled([batch, tokens, model.dim], () => 4 * dice.share() - 2);
-    const kept = dice.between(0, tokens - 1);
-    const attention_mask = filled([batch, tokens], (at) =>
-      Number(at % tokens === kept || dice.share() < 0.6),
-    );
-    const paths = {
-      'C++': tensorFile('in.npy', { hidden_states }),
-      Python: tensorFile('in.npz', { hidden_states, attention_mask }),
-    };
-    for (const host of HOSTS) {
-      const { tensors } = await board.onModel(model, { kind: 'tensors', path: paths[host] });
-      const words = ['--input', paths[host], ...(host === 'C++' ? [] : [QUICK])];
-      await board.expectTensors(host, words, tensors);
-    }
-  }
+  const cases = Array.from({ length: 60 }, () => randomCase(dice));
+  const hardware = { engines: 3, rows: 8, cols: 4, tokenTile: 21 };
+  const board = await boardFor(hardware, ...cases.map(({ model }) => model));
+  for (const { model, tensors } of cases) await board.expectInputs(model, tensors);
 });

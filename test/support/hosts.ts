@@ -62,7 +62,7 @@ const larger = <Sizes extends object>(a: Sizes, b: Sizes): Sizes =>
     }),
   ) as Sizes;
 
-const STRICT = '-O0 -Wall -Wextra -Werror';
+const STRICT = '-O0 -Wall -Wextra -Werror -D_GLIBCXX_ASSERTIONS';
 
 export class SimulatedBoard {
   readonly folder = mkdtempSync(join(tmpdir(), 'attnforge hosts '));

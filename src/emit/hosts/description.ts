@@ -1,14 +1,16 @@
 /** `host.bin` tells a host all that depends on the model, as data that one runtime follows. */
+import { createHash } from 'node:crypto';
 import { type Program, planProgram } from '../../compiler/program.js';
 import type { DecodingRules, Summary, VectorStep, Workload } from '../../frontend/workload.js';
 import { summaryWidth } from '../../runtime/processing/summary.js';
 import type { TextRules } from '../../runtime/processing/tokenizer.js';
 import { tunedGraph } from '../../runtime/tuned-graph.js';
 import type { Design } from '../../target/design/design.js';
-import { STORED_FORMATS, sized, storeInChunks } from '../vectors/stored.js';
+import { bytesOf, type Part, STORED_FORMATS, sized, storeInChunks } from '../vectors/stored.js';
 import {
   doubles,
   type Entries,
+  type Entry,
   flag,
   integer,
   integers,
@@ -102,6 +104,11 @@ const textEntries = (
   ),
 });
 
+const blobs = (name: string, entry: Entry): Part[] => [
+  ...sized(Buffer.from(name)),
+  ...sized(...entry),
+];
+
 /** `rules` are those of the model's tokenizer, if it has one. */
 export function describeModel(design: Design, workload: Workload, rules?: TextRules): Uint8Array[] {
   const program = planProgram(design, tunedGraph(design, workload));
@@ -113,8 +120,12 @@ export function describeModel(design: Design, workload: Workload, rules?: TextRu
     ...(rules && under('text', textEntries(rules, workload))),
   };
   const stored = Object.entries(entries).flatMap(([name, entry]) =>
-    entry ? [[...sized(Buffer.from(name)), ...sized(...entry)]] : [],
+    entry ? [blobs(name, entry)] : [],
   );
+  // By this, a host tells whether a description is the one that came with a device's weights.
+  const digest = createHash('sha256');
+  for (const part of stored.flat()) digest.update(bytesOf(part));
+  stored.push(blobs('digest', text(digest.digest('hex'))));
   return storeInChunks(STORED_FORMATS.description, [
     design.signature,
     stored.length,

@@ -33,7 +33,7 @@ export const NAME_BYTES = 16;
 
 export type Part = number | bigint | ArrayBufferView;
 
-function bytesOf(part: Part): Uint8Array {
+export function bytesOf(part: Part): Uint8Array {
   if (typeof part === 'number') return bytesOf(Uint32Array.of(part));
   if (typeof part === 'bigint') return bytesOf(BigUint64Array.of(part));
   return new Uint8Array(part.buffer, part.byteOffset, part.byteLength);

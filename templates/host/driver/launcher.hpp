@@ -38,15 +38,14 @@ class Launcher {
     const Bytes schedule = encode(plan.tiles);
     uploads_.write(plan, scales);
     if (device_.run(plan.tiles.size(), schedule)) {
-      throw RangeError("A value overflowed in the accelerator, so the results would be wrong. " +
-                       std::string(kRangeRemedy));
+      throw RangeError(
+          "A value overflowed in the accelerator, so the results would be wrong. Scale the input "
+          "down, or lower numerics.fractionBits from " +
+          std::to_string(kFractionBits) +
+          " and generate again; attnforge run, on this input, names the tensor and what works");
     }
     return readouts_.read(plan, scales, logits);
   }
-
-  static constexpr char kRangeRemedy[] =
-      "Give this input to attnforge run: it names the tensor, and the numerics.fractionBits to "
-      "generate with or the input to scale";
 
   Device& device_;
   const Description& model_;

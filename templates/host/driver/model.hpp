@@ -15,10 +15,16 @@ class Model {
  public:
   // Both must outlive the model.
   Model(Device& device, const Description& description)
-      : model_(description), launcher_(device, description) {}
+      : model_(description), launcher_(device, description) {
+    if (device.holds(description)) return;
+    throw InputError("This is not the description of the model that was loaded from " +
+                     device.vectors() + "; make a Device for it");
+  }
 
   // Short sequences share launches. Throws a RangeError rather than give spoilt results.
   std::vector<Result> run(const std::vector<Sequence>& batch) {
+    for (const Sequence& each : batch)
+      check_length(model_, "A sequence", each.keep.size(), "tokens");
     std::vector<Result> results = launcher_.run(batch, Logits::kAll);
     for (std::size_t index = 0; index < batch.size(); ++index) {
       Result& result = results[index];

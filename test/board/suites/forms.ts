@@ -1,10 +1,13 @@
+import { truncateSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { modelMachine } from '../../../src/analysis/sim/golden.js';
 import { solve } from '../../../src/runtime/problem.js';
 import { decodeSchedule, type Tile } from '../../../src/target/isa/schedule.js';
-import { tensorFile } from '../../support/hosts.js';
+import { scratchFolder } from '../../support/checkpoint-runs.js';
+import { HOSTS, tensorFile } from '../../support/hosts.js';
 import { FORMS } from './form-cases.js';
-import { board } from './models.js';
+import { board, QUICK } from './models.js';
 
 /** Masks may be stored in any order. */
 const plain = (tiles: readonly Tile[]) =>
@@ -29,4 +32,23 @@ describe.each(FORMS)('for %s', (_, model, tensors) => {
     });
     expect(got.map(plain)).toMatchObject(want.filter(({ length }) => length > 0).map(plain));
   });
+});
+
+test('the hosts read tensors as numpy saves them, or say why not', async () => {
+  const model = { kind: 'core', heads: 2, headDim: 3, tokens: 5 };
+  const folder = scratchFolder();
+  await board.compile(model);
+  await board.script('save_variants.py', folder);
+  const [plain, mixed, compressed] = ['plain', 'mixed', 'compressed'].map((name) =>
+    join(folder, `${name}.npz`),
+  );
+  const { tensors } = await board.onModel(model, { kind: 'tensors', path: plain });
+  for (const host of HOSTS) await board.expectTensors(host, [QUICK, '--input', mixed], tensors);
+  await board.expectTensors('Python', [QUICK, '--input', compressed], tensors);
+  expect((await board.run('C++', ['--input', compressed])).stderr).toContain('no compression');
+  truncateSync(plain, 500);
+  for (const host of HOSTS) {
+    const { exitCode, stderr } = await board.run(host, ['--input', plain]);
+    expect([exitCode, stderr]).toEqual([2, expect.stringMatching(/plain.npz is (cut off|not a)/)]);
+  }
 });

@@ -20,7 +20,7 @@ describe('text in the hosts', () => {
     const got = await board.expectTexts({ checkpoint, tokens: 10 }, texts, { pairs, flags });
     expect(got.want.types.map((types) => types.join(''))).toEqual(['000011', '0000001111']);
     const lines = got.want.predictions?.flat().map(({ label, probability: score }) => {
-      return `${label} (${Number(score.toPrecision(6))})`;
+      return `${label} (${score.toPrecision(6)})`;
     });
     expect([got.cpp, got.python]).toEqual([lines, lines]);
   });
