@@ -3,6 +3,7 @@
 
 #include "embed.hpp"
 #include "readouts.hpp"
+#include "underflow.hpp"
 #include "uploads.hpp"
 
 namespace attnforge_host {
@@ -44,7 +45,11 @@ class Launcher {
           std::to_string(kFractionBits) +
           " and generate again; attnforge run, on this input, names the tensor and what works");
     }
-    return readouts_.read(plan, scales, logits);
+    std::vector<Result> results = readouts_.read(plan, scales, logits);
+    for (std::size_t index = 0; index < results.size(); ++index) {
+      refuse_underflow(model_, sequences[index], results[index]);
+    }
+    return results;
   }
 
   Device& device_;

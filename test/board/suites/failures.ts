@@ -144,12 +144,18 @@ describe.each(HOSTS)('the %s host', (host) => {
     expect(readFileSync(input)).toEqual(before);
   });
 
-  test('fails, with no output, when a value overflows, though its self-test passes', async () => {
-    const input = tensorFile('in.npz', { hidden_states: noise([1, 4, 8], 3e4) });
-    await board.compile(SMALL, { input });
-    const output = outputFile(host);
-    const message = /self-test passed.*overflowed.*numerics.fractionBits/s;
-    await expectFailure(['--input', input, '--output', output], 1, message);
-    expect(existsSync(output)).toBe(false);
-  });
+  test.each([
+    [3e4, /A value overflowed.*lower numerics.fractionBits from 14/],
+    [1e-4, /The input underflowed.*raise numerics.fractionBits from 14/],
+  ])(
+    'fails on values of %d, with no output, though its self-test passes',
+    async (reach, message) => {
+      const input = tensorFile('in.npz', { hidden_states: noise([1, 4, 8], reach) });
+      await board.compile(SMALL, { input });
+      const output = outputFile(host);
+      const passed = new RegExp(`self-test passed.*${message.source}`, 's');
+      await expectFailure(['--input', input, '--output', output], 1, passed);
+      expect(existsSync(output)).toBe(false);
+    },
+  );
 });
