@@ -35,7 +35,7 @@ std::vector<std::string> describe(const std::vector<Prediction>& predictions,
     std::ostringstream text;
     text << labels.at(label) << " (";
     if (model.text("scoring") != "softmax") {
-      text << score << ')';
+      text << std::showpoint << score << ')';
     } else {
       text << std::fixed << std::setprecision(1) << 100 * score << "%)";
     }

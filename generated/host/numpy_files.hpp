@@ -11,6 +11,17 @@ std::vector<float> read_as_floats(Reader& file, std::uint64_t count) {
   return {values.begin(), values.end()};
 }
 
+inline std::vector<float> read_halves(Reader& file, std::uint64_t count) {
+  std::vector<float> values;
+  for (const int bits : file.array<std::uint16_t>(count)) {
+    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    float size = std::ldexp(exponent > 0 ? 1024 + fraction : fraction, std::max(exponent, 1) - 25);
+    if (exponent == 31) size = fraction > 0 ? NAN : INFINITY;
+    values.push_back(bits >> 15 ? -size : size);
+  }
+  return values;
+}
+
 // From just after the magic string.
 inline Tensor read_npy(Reader& file, const std::string& subject) {
   using Read = std::vector<float> (*)(Reader&, std::uint64_t);
@@ -20,7 +31,7 @@ inline Tensor read_npy(Reader& file, const std::string& subject) {
       {"<i4", read_as_floats<std::int32_t>}, {"<u4", read_as_floats<std::uint32_t>},
       {"<i2", read_as_floats<std::int16_t>}, {"<u2", read_as_floats<std::uint16_t>},
       {"|i1", read_as_floats<std::int8_t>},  {"|u1", read_as_floats<std::uint8_t>},
-      {"|b1", read_as_floats<std::uint8_t>}};
+      {"|b1", read_as_floats<std::uint8_t>}, {"<f2", read_halves}};
 
   const bool short_header = file.text(2)[0] == 1;
   const std::string header =

@@ -25,7 +25,9 @@ inline void write_safetensors(const std::string& path, const Tensors& tensors) {
   header.append(-header.size() % sizeof(std::uint64_t), ' ');
   const std::uint64_t length = header.size();
 
-  const std::string draft = path + "." + std::to_string(std::random_device()());
+  std::error_code error;
+  const std::string target = std::filesystem::weakly_canonical(path, error).string();
+  const std::string draft = target + "." + std::to_string(std::random_device()());
   std::ofstream file(draft, std::ios::binary);
   file.write(reinterpret_cast<const char*>(&length), sizeof(length)) << header;
   for (const auto& [name, tensor] : tensors) {
@@ -33,8 +35,7 @@ inline void write_safetensors(const std::string& path, const Tensors& tensors) {
                tensor.values.size() * sizeof(float));
   }
   file.close();
-  std::error_code error;
-  if (file) std::filesystem::rename(draft, path, error);
+  if (file) std::filesystem::rename(draft, target, error);
   if (file && !error) return;
   std::filesystem::remove(draft, error);
   throw InputError("Cannot write " + path + "; check the path and the disk");

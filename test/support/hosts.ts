@@ -14,6 +14,7 @@ import type { InputRequest } from '../../src/runtime/processing/inputs.js';
 import { predictions } from '../../src/runtime/processing/predictions.js';
 import type { Tensor } from '../../src/support/files/tensor.js';
 import { writeTensors } from '../../src/support/files/tensor-files.js';
+import { mergeCapacities } from '../../src/target/design/capacity.js';
 import { expectClose, readAll, scratchFolder } from './checkpoint-runs.js';
 import { inPackage } from './cli.js';
 import { decoderProblem, greedy } from './decoders.js';
@@ -52,16 +53,6 @@ interface TextOptions {
 const generating = (newTokens?: number): string[] =>
   newTokens ? ['--new-tokens', String(newTokens)] : [];
 
-/** The larger of each size, and the features of either. */
-const larger = <Sizes extends object>(a: Sizes, b: Sizes): Sizes =>
-  Object.fromEntries(
-    Object.entries(a).map(([key, own]) => {
-      const other = b[key as keyof Sizes] as typeof own;
-      if (typeof own === 'number') return [key, Math.max(own, other)];
-      return [key, typeof own === 'object' ? larger(own, other) : own || other];
-    }),
-  ) as Sizes;
-
 const STRICT = '-O0 -Wall -Wextra -Werror -D_GLIBCXX_ASSERTIONS';
 
 export class SimulatedBoard {
@@ -75,7 +66,7 @@ export class SimulatedBoard {
     const [first, ...others] = await Promise.all(
       models.map((model) => designOf({ name: 'tiny', ...specOf(model), hardware: this.hardware })),
     );
-    const capacity = others.reduce((most, other) => larger(most, other.capacity), first.capacity);
+    const capacity = others.map((other) => other.capacity).reduce(mergeCapacities, first.capacity);
     const design = { ...first, capacity };
     await writeProject(this.folder, projectFiles(design, false), false);
     await execa('make', ['-C', this.folder, 'build-host', `HOST_CXXFLAGS=${STRICT}`]);

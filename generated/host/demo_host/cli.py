@@ -83,7 +83,7 @@ def _describe(result: Result, model: Description) -> str:
     if result.ids:
         return ",".join(map(str, result.ids))
     if result.predictions is not None:
-        style = ".1%" if model.text("scoring") == "softmax" else "g"
+        style = ".1%" if model.text("scoring") == "softmax" else "#g"
         return " ".join(f"{label} ({score:{style}})" for label, score in result.predictions)
     if result.embedding is not None:
         return " ".join(f"{value:g}" for value in result.embedding)
@@ -107,7 +107,8 @@ def _inputs(options: argparse.Namespace, model: Description) -> dict[str, Any]:
 def _run(options: argparse.Namespace) -> None:
     if options.output:
         files = [*(options.input or []), options.bitstream, options.library or ""]
-        refuse_replacing(options.output, [*map(Path, files), *Path(options.vectors).glob("*.bin")])
+        images = [path for path in Path(options.vectors).glob("*") if path.suffix != ".npz"]
+        refuse_replacing(options.output, [*map(Path, files), *images])
     description = Description(options.vectors)
     inputs = _inputs(options, description) if options.has_input else None
     device = Device(_open_board(options), options.vectors, options.timeout)

@@ -77,13 +77,13 @@ class Device:
 
     def __init__(self, board: Board, vectors: str | Path, timeout: float = USUAL_TIMEOUT) -> None:
         """A run is given up when it has finished no command for `timeout` seconds."""
-        self.vectors = Path(vectors)
+        self.vectors = Path(vectors).absolute()
         self._board = _SharedBoard.of(board)
         # Whoever runs anything on the board holds this, so threads take turns.
         self.lock = self._board.lock
         with self.lock:
             self.handle = runtime.Handle(
-                "device", self._board.handle, os.fsencode(vectors), ctypes.c_double(timeout)
+                "device", self._board.handle, os.fsencode(self.vectors), ctypes.c_double(timeout)
             )
 
     @property

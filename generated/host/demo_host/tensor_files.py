@@ -38,10 +38,11 @@ def refuse_replacing(output: str, read: Iterable[Path]) -> None:
 
 def write_tensors(path: str, tensors: Mapping[str, Any]) -> None:
     """An earlier file of that name is replaced only by a whole one."""
-    draft = Path(f"{path}.{os.getpid()}.npz")
+    target = os.path.realpath(path)
+    draft = Path(f"{target}.{os.getpid()}.npz")
     try:
         np.savez(draft, **tensors)
-        draft.replace(path)
+        draft.replace(target)
     except OSError as error:
         with contextlib.suppress(OSError):
             draft.unlink()

@@ -9,7 +9,7 @@
 
 #include "plan.hpp"
 
-namespace demo_host {
+namespace demo_host::detail {
 
 class CoreScales {
  public:
@@ -128,4 +128,4 @@ class CoreScales {
   std::map<std::string, std::vector<double>> scales_;
 };
 
-}  // namespace demo_host
+}  // namespace demo_host::detail

@@ -7,7 +7,7 @@
 #include "description.hpp"
 #include "tensor.hpp"
 
-namespace demo_host {
+namespace demo_host::detail {
 
 class DecodingRules {
  public:
@@ -103,4 +103,4 @@ class DecodingRules {
   std::vector<float> scores_;
 };
 
-}  // namespace demo_host
+}  // namespace demo_host::detail

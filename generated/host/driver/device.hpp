@@ -6,8 +6,8 @@
 #include <chrono>
 #include <iterator>
 
+#include "description.hpp"
 #include "device_memory.hpp"
-#include "stored.hpp"
 
 namespace demo_host {
 
@@ -21,6 +21,7 @@ class Device {
       throw InputError("The board has other hardware (signature " + hex(signature) + ", not " +
                        hex(DEMO_SIGNATURE) + "); load this project's bitstream");
     }
+    digest_ = Description(vectors).text("digest");
     require_idle();
     load(kProgramBuffer, Reader(vectors, kProgramFile));
     for (std::size_t engine = 0; engine < kEngines; ++engine) {
@@ -30,6 +31,7 @@ class Device {
   }
 
   const std::string& vectors() const { return vectors_; }
+  bool holds(const Description& model) const { return model.text("digest") == digest_; }
   // Of all runs so far.
   std::uint64_t cycles() const { return cycles_; }
   std::uint64_t runs() const { return runs_; }
@@ -137,7 +139,7 @@ class Device {
 
   Board& board_;
   DeviceMemory memory_;
-  std::string vectors_;
+  std::string vectors_, digest_;
   double timeout_;
   std::uint64_t cycles_ = 0, runs_ = 0;
 };

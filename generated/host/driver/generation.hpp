@@ -23,7 +23,8 @@ inline void require_greedy(const Description& model) {
 // the Device's memory, so that Device can run nothing else meanwhile; others on its board can.
 class Generation {
  public:
-  Generation(Launcher& launcher, const Description& model, Sequence prompt, std::size_t new_tokens)
+  Generation(detail::Launcher& launcher, const Description& model, Sequence prompt,
+             std::size_t new_tokens)
       : launcher_(launcher), model_(model), next_(std::move(prompt)), wanted_(new_tokens) {
     if (!model.has("stopTokens")) {
       throw InputError(
@@ -54,13 +55,13 @@ class Generation {
     if (made_ > 0 && launcher_.device().runs() != runs_) {
       throw InputError("Another run took this Device's KV cache; give that run its own Device");
     }
-    const Result step = launcher_.run({next_}, Logits::kLast)[0];
+    const Result step = launcher_.run({next_}, detail::Logits::kLast)[0];
     runs_ = launcher_.device().runs();
     for (const std::int64_t at : kept_positions(next_.keep)) {
       result_.hidden.append(step.hidden.row(at), step.hidden.width);
     }
     result_.logits.append(step.logits.row(0), step.logits.width);
-    return DecodingRules(model_, result_.ids, made_)
+    return detail::DecodingRules(model_, result_.ids, made_)
         .adjust(step.logits.values, made_ + 1 == wanted_);
   }
 
@@ -88,7 +89,7 @@ class Generation {
     return next_.inputs.at(input).values[kept_positions(next_.keep).back()];
   }
 
-  Launcher& launcher_;
+  detail::Launcher& launcher_;
   const Description& model_;
   Sequence next_;
   Result result_;

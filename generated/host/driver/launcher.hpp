@@ -1,11 +1,13 @@
 // Takes sequences through the accelerator: looks them up, plans, uploads, runs and reads out.
 #pragma once
 
+#include "centring.hpp"
 #include "embed.hpp"
 #include "readouts.hpp"
+#include "underflow.hpp"
 #include "uploads.hpp"
 
-namespace demo_host {
+namespace demo_host::detail {
 
 class Launcher {
  public:
@@ -18,35 +20,44 @@ class Launcher {
   std::vector<Result> run(const std::vector<Sequence>& batch, Logits logits) {
     std::vector<Result> results(batch.size());
     for (std::size_t index = 0; index < batch.size(); ++index) {
-      if (count_kept(batch[index].keep) == 0)
+      if (count_kept(batch[index].keep) == 0) {
         results[index] = readouts_.zeros(batch[index], logits);
+      }
     }
     for (const Group& group : group_evenly(model_, batch)) {
       std::vector<Sequence> members;
       for (const std::size_t index : group) members.push_back(embed(model_, batch[index]));
       auto index = group.begin();
-      for (Result& result : launch(members, logits)) results[*index++] = std::move(result);
+      for (Result& result : launch(std::move(members), logits)) {
+        results[*index++] = std::move(result);
+      }
     }
     return results;
   }
 
  private:
-  std::vector<Result> launch(const std::vector<Sequence>& sequences, Logits logits) {
+  std::vector<Result> launch(std::vector<Sequence> sequences, Logits logits) {
+    std::vector<Centring> centrings;
+    for (Sequence& sequence : sequences) centrings.emplace_back(model_, sequence);
     const Plan plan(model_, sequences, logits);
     std::vector<CoreScales> scales;
     for (const Member& member : plan.members) scales.emplace_back(model_, member);
     const Bytes schedule = encode(plan.tiles);
     uploads_.write(plan, scales);
     if (device_.run(plan.tiles.size(), schedule)) {
-      throw RangeError("A value overflowed in the accelerator, so the results would be wrong. " +
-                       std::string(kRangeRemedy));
+      throw RangeError(
+          "A value overflowed in the accelerator, so the results would be wrong. Scale the input "
+          "down, or lower numerics.fractionBits from " +
+          std::to_string(kFractionBits) +
+          " and generate again; attnforge run, on this input, names the tensor and what works");
     }
-    return readouts_.read(plan, scales, logits);
+    std::vector<Result> results = readouts_.read(plan, scales, logits);
+    for (std::size_t index = 0; index < results.size(); ++index) {
+      centrings[index].restore(sequences[index], results[index]);
+      refuse_underflow(model_, sequences[index], results[index]);
+    }
+    return results;
   }
-
-  static constexpr char kRangeRemedy[] =
-      "Give this input to attnforge run: it names the tensor, and the numerics.fractionBits to "
-      "generate with or the input to scale";
 
   Device& device_;
   const Description& model_;
@@ -54,4 +65,4 @@ class Launcher {
   Readouts readouts_;
 };
 
-}  // namespace demo_host
+}  // namespace demo_host::detail

@@ -6,7 +6,7 @@
 #include "region.hpp"
 #include "result.hpp"
 
-namespace demo_host {
+namespace demo_host::detail {
 
 class Readouts {
  public:
@@ -110,4 +110,4 @@ class Readouts {
   std::vector<Region> regions_;
 };
 
-}  // namespace demo_host
+}  // namespace demo_host::detail

@@ -7,7 +7,7 @@
 #include "device.hpp"
 #include "tensor.hpp"
 
-namespace demo_host {
+namespace demo_host::detail {
 
 // Ties go upwards, as everywhere in the accelerator.
 inline double round_shift(double value, int shift) {
@@ -164,4 +164,4 @@ struct Region {
   }
 };
 
-}  // namespace demo_host
+}  // namespace demo_host::detail

@@ -8,7 +8,7 @@
 #include "hardware.hpp"
 #include "tensor.hpp"
 
-namespace demo_host {
+namespace demo_host::detail {
 
 using Bytes = std::vector<char>;
 
@@ -98,4 +98,4 @@ inline Bytes encode(const std::vector<Tile>& tiles) {
   return bytes;
 }
 
-}  // namespace demo_host
+}  // namespace demo_host::detail

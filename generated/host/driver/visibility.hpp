@@ -6,7 +6,7 @@
 #include "description.hpp"
 #include "sequence.hpp"
 
-namespace demo_host {
+namespace demo_host::detail {
 
 // A query sees the keys from `before` positions behind it to `after` ahead.
 struct Band {
@@ -114,4 +114,4 @@ class Visibility {
   std::vector<std::size_t> mask_of_head_;
 };
 
-}  // namespace demo_host
+}  // namespace demo_host::detail

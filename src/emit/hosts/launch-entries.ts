@@ -156,6 +156,7 @@ function planning({ shape, geometry, engines }: Design, work: WorkLayout): Entri
         groups: integer(shape.kvHeads),
         headDim: integer(shape.headDim),
         form: text(attention.form),
+        causal: flag(attention.causal),
         backward: flag(core.backward),
       })),
   };

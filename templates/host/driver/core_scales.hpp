@@ -9,7 +9,7 @@
 
 #include "plan.hpp"
 
-namespace attnforge_host {
+namespace attnforge_host::detail {
 
 class CoreScales {
  public:
@@ -128,4 +128,4 @@ class CoreScales {
   std::map<std::string, std::vector<double>> scales_;
 };
 
-}  // namespace attnforge_host
+}  // namespace attnforge_host::detail

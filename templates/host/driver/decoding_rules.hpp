@@ -7,7 +7,7 @@
 #include "description.hpp"
 #include "tensor.hpp"
 
-namespace attnforge_host {
+namespace attnforge_host::detail {
 
 class DecodingRules {
  public:
@@ -103,4 +103,4 @@ class DecodingRules {
   std::vector<float> scores_;
 };
 
-}  // namespace attnforge_host
+}  // namespace attnforge_host::detail

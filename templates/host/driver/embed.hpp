@@ -4,7 +4,7 @@
 #include "description.hpp"
 #include "sequence.hpp"
 
-namespace attnforge_host {
+namespace attnforge_host::detail {
 
 inline Matrix default_positions(const Description& model, const Sequence& sequence) {
   const std::vector<float>& ids = sequence.inputs.at("input_ids").values;
@@ -60,4 +60,4 @@ inline Sequence embed(const Description& model, Sequence sequence) {
   return sequence;
 }
 
-}  // namespace attnforge_host
+}  // namespace attnforge_host::detail

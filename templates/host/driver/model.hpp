@@ -23,17 +23,18 @@ class Model {
 
   // Short sequences share launches. Throws a RangeError rather than give spoilt results.
   std::vector<Result> run(const std::vector<Sequence>& batch) {
-    for (const Sequence& each : batch)
+    for (const Sequence& each : batch) {
       check_length(model_, "A sequence", each.keep.size(), "tokens");
-    std::vector<Result> results = launcher_.run(batch, Logits::kAll);
+    }
+    std::vector<Result> results = launcher_.run(batch, detail::Logits::kAll);
     for (std::size_t index = 0; index < batch.size(); ++index) {
       Result& result = results[index];
       for (const std::string& name : model_.texts("outputs")) {
         const std::string entry = "output." + name;
         if (!model_.has(entry + ".poolings")) continue;
-        result[name] = summarise(model_, entry, result.hidden, batch[index]);
+        result[name] = detail::summarise(model_, entry, result.hidden, batch[index]);
       }
-      result.predictions = predictions(model_, result.logits, batch[index].keep);
+      result.predictions = detail::predictions(model_, result.logits, batch[index].keep);
     }
     return results;
   }
@@ -57,9 +58,13 @@ class Model {
     return generation.result();
   }
 
+  Result generate(const Ids& prompt, std::size_t new_tokens, const Choose& choose = {}) {
+    return generate(from_ids(model_, prompt), new_tokens, choose);
+  }
+
  private:
   const Description& model_;
-  Launcher launcher_;
+  detail::Launcher launcher_;
 };
 
 }  // namespace attnforge_host

@@ -4,7 +4,7 @@
 
 #include "spans.hpp"
 
-namespace attnforge_host {
+namespace attnforge_host::detail {
 
 // Which tokens go through the output head.
 enum class Logits { kAll, kLast };
@@ -121,8 +121,9 @@ class Plan {
       const std::int64_t past = member.sequence.past;
       const std::size_t cached = std::lower_bound(keys.begin(), keys.end(), past) - keys.begin();
       for (const auto [first, count] : cut_into_tiles(member.tokens.size())) {
-        if (member.first_token == 0)
+        if (member.first_token == 0) {
           tiles.push_back({Role::kTokens, first, cached + first, {}, {}});
+        }
         add_queries(tiles.back(), {first, member.first_token, count, member.first_square, stride},
                     seen);
       }
@@ -180,4 +181,4 @@ class Plan {
   Ids heads_;
 };
 
-}  // namespace attnforge_host
+}  // namespace attnforge_host::detail

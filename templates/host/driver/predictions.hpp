@@ -6,7 +6,7 @@
 #include "result.hpp"
 #include "sequence.hpp"
 
-namespace attnforge_host {
+namespace attnforge_host::detail {
 
 // The likeliest label, with the score that transformers' pipeline gives it.
 inline Prediction predict(const std::string& scoring, const float* logits, std::size_t labels) {
@@ -30,4 +30,4 @@ inline std::vector<Prediction> predictions(const Description& model, const Matri
   return all;
 }
 
-}  // namespace attnforge_host
+}  // namespace attnforge_host::detail

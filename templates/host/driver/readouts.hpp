@@ -6,7 +6,7 @@
 #include "region.hpp"
 #include "result.hpp"
 
-namespace attnforge_host {
+namespace attnforge_host::detail {
 
 class Readouts {
  public:
@@ -110,4 +110,4 @@ class Readouts {
   std::vector<Region> regions_;
 };
 
-}  // namespace attnforge_host
+}  // namespace attnforge_host::detail

@@ -7,7 +7,7 @@
 #include "device.hpp"
 #include "tensor.hpp"
 
-namespace attnforge_host {
+namespace attnforge_host::detail {
 
 // Ties go upwards, as everywhere in the accelerator.
 inline double round_shift(double value, int shift) {
@@ -164,4 +164,4 @@ struct Region {
   }
 };
 
-}  // namespace attnforge_host
+}  // namespace attnforge_host::detail

@@ -8,7 +8,7 @@
 #include "hardware.hpp"
 #include "tensor.hpp"
 
-namespace attnforge_host {
+namespace attnforge_host::detail {
 
 using Bytes = std::vector<char>;
 
@@ -98,4 +98,4 @@ inline Bytes encode(const std::vector<Tile>& tiles) {
   return bytes;
 }
 
-}  // namespace attnforge_host
+}  // namespace attnforge_host::detail

@@ -7,7 +7,7 @@
 #include "schedule.hpp"
 #include "visibility.hpp"
 
-namespace attnforge_host {
+namespace attnforge_host::detail {
 
 template <typename T>
 using ForEachEngine = std::array<T, kEngines>;
@@ -136,4 +136,4 @@ class SpanCutter {
   MaskTable& masks_;
 };
 
-}  // namespace attnforge_host
+}  // namespace attnforge_host::detail

@@ -7,7 +7,7 @@
 #include "description.hpp"
 #include "sequence.hpp"
 
-namespace attnforge_host {
+namespace attnforge_host::detail {
 
 // Of the rows at `positions`, of which there is at least one. Weights count from `start`.
 inline double pool(const std::string& mode, const Matrix& hidden, const Positions& positions,
@@ -81,4 +81,4 @@ inline Matrix summarise(const Description& model, const std::string& entry, cons
   return {vector.size(), vector};
 }
 
-}  // namespace attnforge_host
+}  // namespace attnforge_host::detail

@@ -7,7 +7,7 @@
 #include "result.hpp"
 #include "sequence.hpp"
 
-namespace attnforge_host {
+namespace attnforge_host::detail {
 
 // Of the unmasked rows.
 inline double rms_of(const Matrix& rows, const Keep& keep) {
@@ -41,4 +41,4 @@ inline void refuse_underflow(const Description& model, const Sequence& sequence,
   judge(output, "output." + output, rms_of(result.hidden, sequence.keep));
 }
 
-}  // namespace attnforge_host
+}  // namespace attnforge_host::detail

@@ -5,7 +5,7 @@
 #include "plan.hpp"
 #include "region.hpp"
 
-namespace attnforge_host {
+namespace attnforge_host::detail {
 
 class Uploads {
  public:
@@ -111,4 +111,4 @@ class Uploads {
   std::map<std::string, Region> regions_;
 };
 
-}  // namespace attnforge_host
+}  // namespace attnforge_host::detail

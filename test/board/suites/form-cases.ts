@@ -28,6 +28,8 @@ const QKV = {
   k: noise([5, 2, 19, 6], 50, 120),
   v: noise([5, 2, 19, 6], 3000, 5000),
 };
+// One head's first key stands apart, as an attention sink does, and the next has no common part.
+QKV.k.data.fill(-300, 0, 6).set(noise([19, 6], 50).data, 19 * 6);
 const MASKED = { ...QKV, attention_mask: KEYS, query_mask: QUERIES };
 const GRADIENT = { grad_output: noise([5, 4, 21, 6], 1e-3) };
 const FEATURES = { ...MASKED, q: noise([5, 4, 21, 6], 2), k: noise([5, 2, 19, 6], 3) };
