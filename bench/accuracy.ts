@@ -8,8 +8,8 @@ import { percent } from '../src/support/wording.js';
 import type { Row, Section } from './table.js';
 import { BERT, load, MINILM, ROBERTA, SST2, U280 } from './workloads.js';
 
-/** A paragraph with this many words has at least 128 tokens, and is cut to that. */
-const PARAGRAPH_WORDS = 128;
+/** A paragraph with this many words has at least as many tokens, and is cut to that. */
+const TOKENS = 128;
 
 function linesOf(data: string | undefined, file: string): string[] {
   if (!data) throw new InputError(`Accuracy needs --data, a folder that has ${file}`);
@@ -20,7 +20,7 @@ function linesOf(data: string | undefined, file: string): string[] {
 function paragraphs(data: string | undefined, count: number): string[] {
   const long = linesOf(data, 'wikitext-2-valid.txt')
     .map((line) => line.trim())
-    .filter((line) => line.split(' ').length >= PARAGRAPH_WORDS);
+    .filter((line) => line.split(' ').length >= TOKENS);
   return Array.from(
     { length: count },
     (_, index) => long[Math.floor((index * long.length) / count)],
@@ -62,7 +62,10 @@ export const accuracy: Section = {
   async *rows(data: string | undefined): AsyncIterable<Row> {
     for (const { name, model, count, least } of ENCODERS) {
       const { cosine } = measure(
-        await load(model, U280, { kind: 'texts', texts: paragraphs(data, count) }),
+        await load({ ...model, tokens: TOKENS }, U280, {
+          kind: 'texts',
+          texts: paragraphs(data, count),
+        }),
       );
       yield {
         cells: [

@@ -56,6 +56,7 @@ export const perplexity: Section = {
     const text = readText(join(data, 'wikitext-2-valid.txt'));
     for (const [name, model] of [
       ['GPT-2', GPT2],
+      ['distilgpt2', { ...GPT2, checkpoint: 'distilbert/distilgpt2' }],
       ['SmolLM2-135M', SMOLLM2],
     ] as const) {
       let float: number | undefined;
