@@ -51,7 +51,7 @@ module demo_lanes (
   assign multiplies   = job_i.combine == demo_pkg::CombineMultiply;
   assign rotates      = job_i.combine == demo_pkg::CombineRotate;
   assign row_offset   = normalise ? norm_i.offset : row_value_i;
-  assign unused       = ^{job_i, gains_i, exponents_i, exponent_i, multiplies};
+  assign unused       = ^{job_i, exponents_i, exponent_i, multiplies};
 
   // The factor for the whole row, at 2
 
@@ -66,20 +66,28 @@ module demo_lanes (
     row_factor_q <= factor_q;
   end
 
-  // Which beat's operands are due next. A lane takes gamma at 8, a rotated bias at 14, beta at 15.
+  // What steers the lanes next. They take gamma at 8, a rotated bias at 14, and beta at 15.
 
   logic [15*BeatBits-1:0] beats_q;
-  logic [BeatBits-1:0] beat_at[15], addend_beat, gain_beat;
-  logic biased;
+  logic [BeatBits-1:0] beat_at[15];
+  demo_lane_mode_t mode;
 
   always_ff @(posedge clk_i) beats_q <= {beats_q[14*BeatBits-1:0], beat_i};
   for (genvar cycle = 0; cycle < 15; cycle++) begin : g_beat
     assign beat_at[cycle] = beats_q[cycle*BeatBits+:BeatBits];
   end
 
-  assign biased      = demo_pkg::HasRotatedBias && job_i.rotated_bias;
-  assign addend_beat = normalise ? beat_at[14] : beat_i;
-  assign gain_beat   = biased ? beat_at[13] : beat_at[7];
+  assign mode.add_stored   = job_i.combine == demo_pkg::CombineAdd;
+  assign mode.add          = job_i.add;
+  assign mode.loads_blocks = loads_blocks;
+  assign mode.normalise    = normalise;
+  assign mode.activation   = job_i.activation;
+  assign mode.rotate       = rotates;
+  assign mode.rotated_bias = job_i.rotated_bias;
+  assign mode.feature      = feature;
+  assign mode.addend_beat  = normalise ? beat_at[14] : beat_i;
+  assign mode.gain_beat    = demo_pkg::HasRotatedBias && job_i.rotated_bias ? beat_at[13]
+                                                                                 : beat_at[7];
 
   // A rotation. A pair has its angle's cosine in the even value, and the sine in the odd one.
 
@@ -108,7 +116,7 @@ module demo_lanes (
       .upper_beat_o(odd_beat)
     );
 
-    for (genvar i = 0; i < Lanes; i++) begin : g_lane
+    for (genvar i = 0; i < Lanes; i++) begin : g_member
       logic [FactorBits-1:0] sine;
 
       assign sine                             = odd_angles[i*FactorBits+:FactorBits];
@@ -128,38 +136,15 @@ module demo_lanes (
   assign overflow_o = |overflows;
 
   for (genvar i = 0; i < Lanes; i++) begin : g_lane
-    // Each lane has its own copy of what steers it, since each bit steers dozens.
-    logic own_adds, own_add, own_blocks, own_normalise, own_feature, own_rotates, own_biased;
-    logic [2:0] own_activation;
-    demo_beat_index_t own_addend_beat, own_gain_beat;
-
-    demo_kept_delay #(.Width(10 + 2 * BeatBits)) u_mode (
-      .clk_i,
-      .data_i({
-        job_i.combine == demo_pkg::CombineAdd, job_i.add, loads_blocks, normalise, feature,
-        rotates, biased, job_i.activation, addend_beat, gain_beat
-      }),
-      .data_o({
-        own_adds, own_add, own_blocks, own_normalise, own_feature,
-        own_rotates, own_biased, own_activation, own_addend_beat, own_gain_beat
-      })
-    );
-
     // This lane's operands in each beat
-    logic [WideBits-1:0] addends[Beats], gains[Beats], addend, gain, offset;
-    logic [7:0] mantissas[Beats];
+    demo_beat_values_t addends, gains;
+    logic [8*Beats-1:0] mantissas;
 
     for (genvar b = 0; b < Beats; b++) begin : g_operand
-      assign addends[b]   = addends_i[(b*Lanes+i)*WideBits+:WideBits];
-      assign gains[b]     = gains_i[(b*Lanes+i)*WideBits+:WideBits];
-      assign mantissas[b] = addends_i[(b*Lanes+i)*8+:8];
+      assign addends[b*WideBits+:WideBits] = addends_i[(b*Lanes+i)*WideBits+:WideBits];
+      assign gains[b*WideBits+:WideBits]   = gains_i[(b*Lanes+i)*WideBits+:WideBits];
+      assign mantissas[b*8+:8]             = addends_i[(b*Lanes+i)*8+:8];
     end
-
-    // A block is loaded with its mantissas at the top, and the factor shifts them down.
-    assign addend = addends[Beats>1 ? own_addend_beat : '0];
-    assign gain   = gains[Beats>1 ? own_gain_beat : '0];
-    assign offset = own_blocks ? {mantissas[Beats>1 ? own_addend_beat : '0], (WideBits - 8)'(0)}
-                  : own_add ? addend : row_offset;
 
     logic [PackedBits-1:0] lane_factor;
 
@@ -169,14 +154,13 @@ module demo_lanes (
       logic [ShiftBits-1:0] value_exponent;
       logic folds, turns, has_own;
 
-      demo_kept_delay #(.Width(2)) u_choice (
+      demo_kept_delay #(.Width(3)) u_choice (
         .clk_i,
-        .data_i({job_i.mix, multiplies || rotates || job_i.mix}),
-        .data_o({folds, has_own})
+        .data_i({job_i.mix, demo_pkg::HasRotation && rotates, multiplies || rotates || job_i.mix}),
+        .data_o({folds, turns, has_own})
       );
 
       // A mixing weight takes on its key's V exponent.
-      assign turns          = demo_pkg::HasRotation && own_rotates;
       assign value_exponent = exponents_i[(32'(beat_at[0])%Beats*Lanes+i)*8+:ShiftBits];
       assign fold           = {TopShift - value_exponent, FactorBits'(demo_pkg::FoldMantissa)};
       assign cosine         = {
@@ -202,20 +186,16 @@ module demo_lanes (
 
     demo_vector_lane u_lane (
       .clk_i,
-      .add_stored_i     (own_adds),
-      .normalise_i      (own_normalise),
-      .activation_i     (own_activation),
-      .rotate_i         (own_rotates),
-      .rotated_bias_i   (own_biased),
-      .feature_i        (own_feature),
+      .mode_i           (mode),
       .result_i         (result_i[i*WideBits+:WideBits]),
       .result_overflow_i(result_overflows_i[i]),
       .stored_i         (stored_i[i*WideBits+:WideBits]),
-      .offset_i         (offset),
+      .row_offset_i     (row_offset),
+      .addends_i        (addends),
+      .mantissas_i      (mantissas),
+      .gains_i          (gains),
       .hidden_i         (hidden_i[i]),
       .factor_i         (lane_factor),
-      .gain_i           (gain),
-      .beta_i           (addend),
       .partner_i        (partners[i*WideBits+:WideBits]),
       .sine_i           (sines[i*FactorBits+:FactorBits]),
       .source_o         (sources_o[i*WideBits+:WideBits]),

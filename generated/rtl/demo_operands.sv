@@ -26,6 +26,7 @@ module demo_operands (
   localparam int Rows     = demo_pkg::Rows;
   localparam int Lines    = demo_pkg::WideLines;
   localparam int LineBits = 8 * Rows;
+  localparam bit HasGains = demo_pkg::HasNorm || demo_pkg::HasRotatedBias;
 
   demo_take_t take_q;
   demo_line_t line;
@@ -83,7 +84,7 @@ module demo_operands (
     end
 
     assign addends_o[k*LineBits+:LineBits] = addends_q;
-    assign gains_o[k*LineBits+:LineBits]   = demo_pkg::HasNorm ? gains_q : '0;
+    assign gains_o[k*LineBits+:LineBits]   = HasGains ? gains_q : '0;
   end
 
 endmodule

@@ -73,6 +73,7 @@ package demo_pkg;
   localparam     BlockStyle     = "block";
   localparam int WideDepth      = 64;
   localparam     WideStyle      = "block";
+  localparam     TokenStyle     = "distributed";  // of the RAMs with a word for each token
   localparam int SumSlots       = 3;
   localparam int StepQueueDepth = 16;
   localparam int JobQueueDepth  = 8;
@@ -270,6 +271,7 @@ package demo_pkg;
   localparam int ReportBits        = 9;
   localparam int PanelBits         = 3 + TokenBits + CountBits + BankBits + BlockAddressBits
                                    + SlotBits;
+  localparam int PlanBits          = 317 + BlockAddressBits;
   localparam int JobBits           = 33 + TokenBits + CountBits + PartBits + KeysBits + $clog2(Rows)
                                    + 2 * WideAddressBits + BlockAddressBits + AddressBits;
 

@@ -57,7 +57,9 @@ module demo_row_sum (
     .clk_i, .data_i(block_sum), .data_o(late_block_sum)
   );
 
-  demo_ram #(.Width(SumBits), .Depth(Tokens), .Style("distributed")) u_sums (
+  demo_ram #(
+    .Width(SumBits), .Depth(Tokens), .Style(demo_pkg::TokenStyle)
+  ) u_sums (
     .clk_i,
     .write_i        (summed.valid),
     .write_address_i(summed.token),
@@ -103,7 +105,7 @@ module demo_row_sum (
   );
 
   demo_ram #(
-    .Width(ShiftBits + demo_pkg::FactorBits), .Depth(2 * Tokens), .Style("distributed")
+    .Width(ShiftBits + demo_pkg::FactorBits), .Depth(2 * Tokens), .Style(demo_pkg::TokenStyle)
   ) u_factors (
     .clk_i,
     .write_i        (inverted.valid),
@@ -145,7 +147,9 @@ module demo_row_sum (
     demo_pipe #(.Width(1 + demo_pkg::TokenBits), .Depth(3)) u_to_logged (
       .clk_i, .rst_i, .tag_i({inverted.valid, inverted.token}), .tag_o({logged, logged_token})
     );
-    demo_ram #(.Width(WideBits), .Depth(Tokens), .Style("distributed")) u_log_sums (
+    demo_ram #(
+      .Width(WideBits), .Depth(Tokens), .Style(demo_pkg::TokenStyle)
+    ) u_log_sums (
       .clk_i,
       .write_i        (logged),
       .write_address_i(logged_token),

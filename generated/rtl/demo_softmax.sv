@@ -100,7 +100,7 @@ module demo_softmax (
   assign unused   = ^{compares, updates};
 
   demo_ram #(
-    .Width(2 * Bits), .Depth(1 << demo_pkg::TokenBits), .Style("distributed")
+    .Width(2 * Bits), .Depth(1 << demo_pkg::TokenBits), .Style(demo_pkg::TokenStyle)
   ) u_maxima (
     .clk_i,
     .write_i        (updates.valid && updates_i),

@@ -9,6 +9,7 @@
 typedef logic [demo_pkg::WideBits-1:0] demo_wide_t;
 typedef logic [demo_pkg::Rows*demo_pkg::WideBits-1:0] demo_row_t;
 typedef logic [demo_pkg::Lanes*demo_pkg::WideBits-1:0] demo_slice_t;  // of a row
+typedef logic [demo_pkg::Beats*demo_pkg::WideBits-1:0] demo_beat_values_t;
 typedef logic [demo_pkg::Lanes-1:0] demo_lane_flags_t;
 typedef logic [8*demo_pkg::Lanes-1:0] demo_lane_bytes_t;
 typedef logic [demo_pkg::BeatBits-1:0] demo_beat_index_t;
@@ -199,6 +200,20 @@ typedef struct packed {
   logic [demo_pkg::BeatBits-1:0]  beat;
   logic [demo_pkg::TokenBits-1:0] token;
 } demo_tag_t;
+
+// What steers a vector lane. All but the beats hold still for a job
+typedef struct packed {
+  logic       add_stored;
+  logic       add;  // its addend, and not the row's offset
+  logic       loads_blocks;
+  logic       normalise;
+  logic [2:0] activation;
+  logic       rotate;
+  logic       rotated_bias;
+  logic       feature;
+  logic [demo_pkg::BeatBits-1:0] addend_beat;
+  logic [demo_pkg::BeatBits-1:0] gain_beat;
+} demo_lane_mode_t;
 
 // One cycle's order to the vector pipelines
 typedef struct packed {

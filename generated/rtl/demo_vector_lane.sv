@@ -9,27 +9,24 @@
 //   x * factor + partner * sine + rotated bias   a rotation, whose factor is the cosine
 //   log2(x + 1), or x * factor if x is negative  a feature, whose factor is log2(e)
 //
-// In cycles after result_i: hidden_i is taken at 2; factor_i at 3, when x is on source_o; gain_i at
-// 8 as gamma, or at 14 as the rotated bias; beta_i at 15. sine_i is taken at 0 and partner_i at 3,
-// or a cycle later where this is the only lane. power_o is out at 15; value_o and overflow_o at 18.
+// In cycles after result_i: mode_i came at -1; hidden_i is taken at 2; factor_i at 3, when x is on
+// source_o; a gain at 8 as gamma, or at 14 as the rotated bias; an addend at 0 as the offset, or at
+// 15 as beta. sine_i is taken at 0 and partner_i at 3, or a cycle later where this is the only
+// lane. power_o is out at 15; value_o and overflow_o at 18.
 module demo_vector_lane (
   input  logic                                 clk_i,
-  // These hold still for a job
-  input  logic                                 add_stored_i,
-  input  logic                                 normalise_i,
-  input  logic [2:0]                           activation_i,
-  input  logic                                 rotate_i,
-  input  logic                                 rotated_bias_i,
-  input  logic                                 feature_i,
+  input  demo_lane_mode_t                 mode_i,
   input  demo_wide_t                      result_i,
   input  logic                                 result_overflow_i,
   input  demo_wide_t                      stored_i,
-  input  demo_wide_t                      offset_i,
+  input  demo_wide_t                      row_offset_i,
+  // This lane's operands for each beat
+  input  demo_beat_values_t               addends_i,
+  input  logic [8*demo_pkg::Beats-1:0]    mantissas_i,
+  input  demo_beat_values_t               gains_i,
   // It is the score of a key that its query does not see, and so can raise no flag
   input  logic                                 hidden_i,
   input  demo_factor_t                    factor_i,
-  input  demo_wide_t                      gain_i,
-  input  demo_wide_t                      beta_i,
   input  demo_wide_t                      partner_i,
   input  logic [demo_pkg::FactorBits-1:0] sine_i,
   output demo_wide_t                      source_o,
@@ -38,21 +35,40 @@ module demo_vector_lane (
   output logic                                 overflow_o
 );
 
+  localparam int Beats    = demo_pkg::Beats;
   localparam int WideBits = demo_pkg::WideBits;
   localparam int SumBits  = WideBits + 2;
   localparam int GainBits = demo_pkg::FactorShiftBits + demo_pkg::FactorBits;
+
+  // Each lane has its own copy of the mode, since each bit of that steers dozens.
+  demo_lane_mode_t mode;
+  demo_wide_t own_addend, own_gain;
+  logic [7:0] mantissa;
+  logic unused_mode;
+
+  demo_kept_delay #(.Width(10 + 2 * demo_pkg::BeatBits)) u_mode (
+    .clk_i, .data_i(mode_i), .data_o(mode)
+  );
+
+  assign own_addend  = addends_i[32'(mode.addend_beat)%Beats*WideBits+:WideBits];
+  assign mantissa    = mantissas_i[32'(mode.addend_beat)%Beats*8+:8];
+  assign own_gain    = gains_i[32'(mode.gain_beat)%Beats*WideBits+:WideBits];
+  assign unused_mode = ^mode;
 
   logic [SumBits-1:0] partial_q, sum_q;
   demo_wide_t offset_q, scaled, activated, affine, feature;
   logic source_overflow, late_source_overflow, scale_overflow, affine_overflow, early_overflow;
   logic late_result_overflow, hidden, padding, uses_affine, uses_feature;
 
-  assign uses_affine  = (demo_pkg::HasNorm && normalise_i) || (demo_pkg::HasRotation && rotate_i);
-  assign uses_feature = demo_pkg::HasLogFeatures && feature_i && !activated[WideBits-1];
+  assign uses_affine  = (demo_pkg::HasNorm && mode.normalise)
+                     || (demo_pkg::HasRotation && mode.rotate);
+  assign uses_feature = demo_pkg::HasLogFeatures && mode.feature && !activated[WideBits-1];
 
   always_ff @(posedge clk_i) begin
-    partial_q <= SumBits'($signed(result_i)) + (add_stored_i ? SumBits'($signed(stored_i)) : '0);
-    offset_q  <= offset_i;
+    partial_q <= SumBits'($signed(result_i)) + (mode.add_stored ? SumBits'($signed(stored_i)) : '0);
+    // A block is loaded with its mantissas at the top, and the factor shifts them down.
+    offset_q  <= mode.loads_blocks ? {mantissa, (WideBits - 8)'(0)}
+               : mode.add ? own_addend : row_offset_i;
     sum_q     <= partial_q + SumBits'($signed(offset_q));
   end
 
@@ -66,7 +82,7 @@ module demo_vector_lane (
 
   demo_activation u_activation (
     .clk_i,
-    .activation_i(demo_pkg::HasActivation ? activation_i : demo_pkg::ActivationNone),
+    .activation_i(demo_pkg::HasActivation ? mode.activation : demo_pkg::ActivationNone),
     .value_i     (scaled),
     .power_o,
     .value_o     (activated)
@@ -96,27 +112,28 @@ module demo_vector_lane (
     demo_delay #(.Width(WideBits), .Depth(5)) u_scaled (
       .clk_i, .data_i(scaled), .data_o(late_scaled)
     );
-    assign bias = demo_pkg::HasRotatedBias && rotated_bias_i ? gain_i : '0;
+    assign bias = demo_pkg::HasRotatedBias && mode.rotated_bias ? own_gain : '0;
     always_ff @(posedge clk_i) begin
       biased_q <= (WideBits + 1)'($signed(late_scaled)) + (WideBits + 1)'($signed(bias));
     end
-    assign multiplicand = rotate_i ? partner : scaled;
-    assign gain         = rotate_i ? {ShiftBits'(demo_pkg::RotationFractionBits), sine}
-                                   : gain_i[GainBits-1:0];
-    assign addend       = rotate_i ? biased_q : (WideBits + 1)'($signed(beta_i));
+    assign multiplicand = mode.rotate ? partner : scaled;
+    assign gain         = mode.rotate ? {ShiftBits'(demo_pkg::RotationFractionBits), sine}
+                                      : own_gain[GainBits-1:0];
+    assign addend       = mode.rotate ? biased_q : (WideBits + 1)'($signed(own_addend));
   end else begin : g_no_rotation
     logic unused_rotation;
-    assign unused_rotation = ^{partner_i, sine_i, rotated_bias_i, gain_i};
+    assign unused_rotation = ^{partner_i, sine_i, own_gain};
     assign multiplicand    = scaled;
-    assign gain            = gain_i[GainBits-1:0];
-    assign addend          = (WideBits + 1)'($signed(beta_i));
+    assign gain            = own_gain[GainBits-1:0];
+    assign addend          = (WideBits + 1)'($signed(own_addend));
   end
 
-  if (demo_pkg::HasNorm) begin : g_affine
+  if (demo_pkg::HasNorm || demo_pkg::HasRotation) begin : g_affine
     logic [GainBits-1:0] gain_q;
     demo_wide_t weighted;
     logic [SumBits-1:0] shifted_q;
-    logic gain_overflow, late_gain_overflow, sum_overflow;
+    logic [WideBits-1:0] kept_q;
+    logic gain_overflow, late_gain_overflow, negative_q, sum_overflow_q;
 
     demo_scale u_gain (
       .clk_i,
@@ -129,15 +146,21 @@ module demo_vector_lane (
       gain_q    <= gain;
       shifted_q <= SumBits'($signed(weighted)) + SumBits'($signed(addend));
     end
-    demo_saturate #(.InBits(SumBits), .OutBits(WideBits)) u_sum (
-      .clk_i, .value_i(shifted_q), .value_o(affine), .overflow_o(sum_overflow)
-    );
+
+    // The sum saturates after a register, where that shares its LUTs with the choice of result.
+    always_ff @(posedge clk_i) begin
+      kept_q         <= shifted_q[WideBits-1:0];
+      negative_q     <= shifted_q[SumBits-1];
+      sum_overflow_q <= |shifted_q[SumBits-1:WideBits-1] && !(&shifted_q[SumBits-1:WideBits-1]);
+    end
+    assign affine = sum_overflow_q ? {negative_q, {(WideBits - 1){!negative_q}}} : kept_q;
+
     demo_delay #(.Depth(2)) u_gain_overflow (
       .clk_i, .data_i(gain_overflow), .data_o(late_gain_overflow)
     );
     // Padding has a gamma of zero.
-    assign padding         = normalise_i && gain_q[demo_pkg::FactorBits-1:0] == '0;
-    assign affine_overflow = late_gain_overflow || sum_overflow;
+    assign padding         = mode.normalise && gain_q[demo_pkg::FactorBits-1:0] == '0;
+    assign affine_overflow = late_gain_overflow || sum_overflow_q;
   end else begin : g_no_affine
     logic unused_operands;
     assign unused_operands = ^{multiplicand, gain, addend};

@@ -53,7 +53,6 @@ module demo_walker (
   logic shared, whole, reads_square, reads_operands, queues_job, ends_squares,
         has_extras_q, extras_q;
 
-  assign plan_ready_o   = state_q == Idle;
   assign reads_square   = state_q == Squares && room_i;
   assign reads_operands = state_q == Jobs && room_i;
   assign queues_job     = reads_operands && (!has_extras_q || extras_q);
@@ -101,11 +100,27 @@ module demo_walker (
     else if (queues_job) period_left_q <= wraps ? plan_q.period : period_left_q - 1'b1;
   end
 
+  // A plan is taken in while idle. It is wide, so its halves and its job each have a copy of that.
+
+  localparam int PlanBits = demo_pkg::PlanBits;
+
+  logic [2:0] takes;
+  logic idle_d;
+
+  assign idle_d = rst_i || (plan_ready_o ? !plan_valid_i : state_q == EndPanel && last_panel_q);
+
+  for (genvar i = 0; i < 3; i++) begin : g_copy
+    demo_kept_delay u_idle (.clk_i, .data_i(idle_d), .data_o(takes[i]));
+  end
+
   always_ff @(posedge clk_i) begin
+    plan_ready_o <= idle_d;
+    if (takes[0]) plan_q[PlanBits/2-1:0] <= plan_i[PlanBits/2-1:0];
+    if (takes[1]) plan_q[PlanBits-1:PlanBits/2] <= plan_i[PlanBits-1:PlanBits/2];
+    if (takes[2]) job_q <= job_i;
+
     case (state_q)
       Idle: begin
-        plan_q <= plan_i;
-        job_q  <= job_i;
         slot_q <= plan_i.kind == demo_pkg::PlanValues
                || plan_i.kind == demo_pkg::PlanPlain
                 ? demo_pkg::SlotBits'(demo_pkg::PanelPasses) : '0;

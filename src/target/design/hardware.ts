@@ -51,6 +51,9 @@ export const tabledActivations = ({ features }: Capacity): [Activation, Activati
 /** The program and the schedule come through a port of their own, which is this wide. */
 export const PROGRAM_BUS_BITS = 64;
 
+/** A deeper LUT RAM takes several LUTs for each bit, and its address has too many loads. */
+const LUT_RAM_WORDS = 64;
+
 export const URAM_WORDS = 4096;
 
 /** A shallower buffer would leave most of each UltraRAM unused. */
@@ -97,6 +100,8 @@ export interface Hardware {
   readonly normWidthBits: number;
   /** Rows of the accumulator for each token. */
   readonly sumSlots: number;
+  /** Of the RAMs that keep a row's statistics for each token. */
+  readonly tokenStyle: 'distributed' | 'block';
   readonly blockBuffer: Buffer;
   /** Its depth is zero if the design has none. */
   readonly wideBuffer: Buffer;
@@ -114,6 +119,7 @@ export function hardwareOf(design: Design): Hardware {
     accumulatorBits: TERM_BITS + indexBits(capacity.maxDepth),
     normWidthBits: indexBits(Math.max(capacity.normWidth, rows) + 1),
     sumSlots: capacity.accumulatorSlots * geometry.panelPasses,
+    tokenStyle: tokenTile > LUT_RAM_WORDS ? 'block' : 'distributed',
     blockBuffer: buffer(
       rows * MANTISSA_BITS + EXPONENT_BITS + FACTOR_SHIFT_BITS,
       capacity.blockColumns,

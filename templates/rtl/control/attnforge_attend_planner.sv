@@ -184,11 +184,17 @@ module attnforge_attend_planner (
   end
 
   attnforge_visit_t visit;
-  logic preparing, adds_values;
+  logic preparing, adds_values, takes_behind_d, takes_behind;
+
+  // The choice of visit steers many bits, so it has a register of its own. It matters only in
+  // states that offer a plan.
+  assign takes_behind_d = state_q == Weigh ? plan_ready_i : state_q != Place && !preparing;
+
+  attnforge_kept_delay u_behind (.clk_i, .data_i(takes_behind_d), .data_o(takes_behind));
 
   assign preparing   = state_q == Prepare;
   assign adds_values = state_q == Context || state_q == Flush;
-  assign visit       = adds_values ? behind_q : ahead_q;
+  assign visit       = takes_behind ? behind_q : ahead_q;
 
   attnforge_attend_stage u_stage (
     .clk_i,

@@ -75,18 +75,19 @@ module attnforge_controller #(
   attnforge_command_t command;
   attnforge_list_t wanted;
   attnforge_record_t record;
-  attnforge_plan_t pipeline_plan, attend_plan, plan_q;
-  attnforge_job_t pipeline_job, attend_job, first_job_q;
+  attnforge_plan_t pipeline_plan, attend_plan, plan;
+  attnforge_job_t pipeline_job, attend_job, first_job;
   attnforge_bitmap_t ends_square;
   logic command_valid, attends_q, attend_done, attend_plan_valid, plan_valid_q, walker_idle;
   logic fetch, record_valid, record_ready, last_record, stored_q, drained_q;
   logic bad_command, bad_tile, bad_span, wrong_hardware, fetch_error, fault_q, finished, stalled;
-  logic norms_full, takes_pipeline;
+  logic attends, norms_full, takes_pipeline;
 
+  assign attends        = command[attnforge_pkg::OpcodeBits-1:0] == attnforge_pkg::OpcodeAttend;
   assign takes_pipeline = command_valid && !attends_q && !plan_valid_q && !norms_full;
 
   always_ff @(posedge clk_i) begin
-    attends_q <= command[attnforge_pkg::OpcodeBits-1:0] == attnforge_pkg::OpcodeAttend;
+    attends_q <= attends;
     fault_q   <= fetch_error || bad_span || any.read_error || any.write_error || any.stray_write
               || stalled;
   end
@@ -140,14 +141,35 @@ module attnforge_controller #(
     .job_o          (attend_job)
   );
 
-  always_ff @(posedge clk_i) begin
-    if (!plan_valid_q) begin
-      plan_q      <= attends_q ? attend_plan : pipeline_plan;
-      first_job_q <= attends_q ? attend_job : pipeline_job;
+  // One plan waits here for the walker. It is wide, so each part has its own enable and choice.
+
+  localparam int OrderBits = attnforge_pkg::PlanBits + attnforge_pkg::JobBits;
+  localparam int PartBits  = 128;
+
+  logic [OrderBits-1:0] attend_order, pipeline_order, order;
+  logic plan_valid_d;
+
+  assign attend_order      = {attend_plan, attend_job};
+  assign pipeline_order    = {pipeline_plan, pipeline_job};
+  assign {plan, first_job} = order;
+  assign plan_valid_d      = !rst_i
+                          && (plan_valid_q ? !walker_idle : attend_plan_valid || takes_pipeline);
+
+  always_ff @(posedge clk_i) plan_valid_q <= plan_valid_d;
+
+  for (genvar low = 0; low < OrderBits; low = low + PartBits) begin : g_order
+    localparam int Bits = OrderBits - low < PartBits ? OrderBits - low : PartBits;
+
+    logic [Bits-1:0] order_q;
+    logic free, of_attend;
+
+    attnforge_kept_delay #(.Width(2)) u_copy (
+      .clk_i, .data_i({!plan_valid_d, attends}), .data_o({free, of_attend})
+    );
+    always_ff @(posedge clk_i) begin
+      if (free) order_q <= of_attend ? attend_order[low+:Bits] : pipeline_order[low+:Bits];
     end
-    if (rst_i) plan_valid_q <= 1'b0;
-    else if (plan_valid_q) plan_valid_q <= !walker_idle;
-    else plan_valid_q <= attend_plan_valid || takes_pipeline;
+    assign order[low+:Bits] = order_q;
   end
 
   // Plans into passes and beats
@@ -162,8 +184,8 @@ module attnforge_controller #(
     .rst_i,
     .plan_valid_i (plan_valid_q),
     .plan_ready_o (walker_idle),
-    .plan_i       (plan_q),
-    .job_i        (first_job_q),
+    .plan_i       (plan),
+    .job_i        (first_job),
     .room_i       (room_q),
     .read_o,
     .panel_valid_o(panel_valid),

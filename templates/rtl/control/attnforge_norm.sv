@@ -15,7 +15,8 @@
 module attnforge_norm (
   input  logic                                                         clk_i,
   input  logic                                                         rst_i,
-  // Each product and map as it is planned, which may be long before its jobs run
+  // Each product and map as it is planned, which may be long before its jobs run. command_i holds
+  // for one cycle more
   input  logic                                                         planned_i,
   input  attnforge_pipeline_t                                          command_i,
   output logic                                                         full_o,
@@ -42,12 +43,16 @@ module attnforge_norm (
 
   logic [WidthBits-1:0] width;
   logic [attnforge_pkg::NormEpsilonBits-1:0] epsilon;
-  logic centres, unused_valid;
+  logic centres, gathers_q, unused_valid;
+
+  always_ff @(posedge clk_i) begin
+    gathers_q <= !rst_i && planned_i && command_i.gather == attnforge_pkg::GatherMoments;
+  end
 
   attnforge_fifo #(.Width(WidthBits + attnforge_pkg::NormEpsilonBits + 1)) u_constants (
     .clk_i,
     .rst_i,
-    .push_i (planned_i && command_i.gather == attnforge_pkg::GatherMoments),
+    .push_i (gathers_q),
     .data_i ({command_i.norm_width[WidthBits-1:0], command_i.norm_epsilon, command_i.norm_centres}),
     .full_o,
     .valid_o(unused_valid),
@@ -95,7 +100,9 @@ module attnforge_norm (
     .clk_i, .rst_i, .tag_i(reading), .tag_o(summed)
   );
 
-  attnforge_ram #(.Width(SumBits + SquareBits), .Depth(Tokens), .Style("distributed")) u_moments (
+  attnforge_ram #(
+    .Width(SumBits + SquareBits), .Depth(Tokens), .Style(attnforge_pkg::TokenStyle)
+  ) u_moments (
     .clk_i,
     .write_i        (summed.valid),
     .write_address_i(summed.token),
@@ -143,7 +150,9 @@ module attnforge_norm (
 
   attnforge_norm_t stored;
 
-  attnforge_ram #(.Width(attnforge_pkg::NormBits), .Depth(Tokens), .Style("distributed")) u_rows (
+  attnforge_ram #(
+    .Width(attnforge_pkg::NormBits), .Depth(Tokens), .Style(attnforge_pkg::TokenStyle)
+  ) u_rows (
     .clk_i,
     .write_i        (finished.valid),
     .write_address_i(finished.token),

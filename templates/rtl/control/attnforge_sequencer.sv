@@ -51,7 +51,7 @@ module attnforge_sequencer (
   localparam int LengthBits     = attnforge_pkg::ListLengthBits;
 
   typedef enum logic [3:0] {
-    Idle, FetchCommand, Decode, Branch, Execute, Advance,
+    Idle, FetchCommand, Decode, Branch, Execute,
     DrainForTile, FetchTile, CheckTile, ChooseTile, NextTile, DrainToEnd
   } state_e;
 
@@ -71,10 +71,9 @@ module attnforge_sequencer (
   assign tile_o        = tile_q[attnforge_pkg::TileBits-1:0];
   assign ends_square_o = tile_q[RecordBits+:attnforge_pkg::TokenTile];
 
-  assign command_valid_o = state_q == Execute;
-  assign record_valid_o  = record_valid && command_valid_o;
-  assign record_o        = record;
-  assign last_record_o   = record_last;
+  assign record_valid_o = record_valid;
+  assign record_o       = record;
+  assign last_record_o  = record_last;
 
   assign fetched = record_valid && record_last;
 
@@ -92,11 +91,12 @@ module attnforge_sequencer (
 
   // What the command and the tile are. A command counts only in its proper place.
 
-  logic sound, is_setup_q, is_repeat_q, is_halt_q, is_work_q, misfit_q;
+  logic sound, is_setup_q, is_repeat_q, is_halt_q, is_work_q, foreign_q, too_large_q, misfit;
   logic set_up_q, in_loop_q, faulted_q, any_tiles_q, last_tile_q, ends_body_q, bad_tile_q,
         matches_q;
 
-  assign sound = parity_q == '0;
+  assign sound  = parity_q == '0;
+  assign misfit = foreign_q || too_large_q;
 
   always_ff @(posedge clk_i) begin
     is_setup_q        <= sound && loop.opcode == attnforge_pkg::OpcodeSetup && !set_up_q;
@@ -106,10 +106,10 @@ module attnforge_sequencer (
     is_work_q         <= sound && in_loop_q && (loop.opcode == attnforge_pkg::OpcodeProduct
                       || loop.opcode == attnforge_pkg::OpcodeMap
                       || loop.opcode == attnforge_pkg::OpcodeAttend);
-    misfit_q          <= setup.version != attnforge_pkg::IsaVersion
+    foreign_q         <= setup.version != attnforge_pkg::IsaVersion
                       || setup.signature != attnforge_pkg::Signature
-                      || (setup.features & ~attnforge_pkg::Features) != '0
-                      || 32'(setup.block_columns) > attnforge_pkg::MostBlockColumns
+                      || (setup.features & ~attnforge_pkg::Features) != '0;
+    too_large_q       <= 32'(setup.block_columns) > attnforge_pkg::MostBlockColumns
                       || 32'(setup.wide_columns) > attnforge_pkg::MostWideColumns
                       || 32'(setup.accumulator_slots) > attnforge_pkg::MostAccumulatorSlots
                       || 32'(setup.max_depth) > attnforge_pkg::MostMaxDepth
@@ -130,14 +130,13 @@ module attnforge_sequencer (
       Branch: begin
         if (faulted_q) state_d = DrainToEnd;
         else if (is_work_q) state_d = Execute;
-        else if (is_setup_q && !misfit_q) state_d = FetchCommand;
+        else if (is_setup_q && !misfit) state_d = FetchCommand;
         else if (is_repeat_q && any_tiles_q) state_d = DrainForTile;
         else state_d = DrainToEnd;
       end
-      Execute:      if (command_done_i) state_d = Advance;
-      Advance: begin
-        if (ends_body_q) state_d = NextTile;
-        else state_d = FetchCommand;
+      Execute: begin
+        if (!command_valid_o && ends_body_q) state_d = NextTile;
+        else if (!command_valid_o) state_d = FetchCommand;
       end
       DrainForTile: if (drained_i) state_d = FetchTile;
       FetchTile:    if (fetched) state_d = CheckTile;
@@ -162,6 +161,26 @@ module attnforge_sequencer (
 
   assign fetching = state_q == FetchCommand || state_q == FetchTile;
 
+  // Each record has its own enable. A 1 marks the place of the next to come.
+  logic [CommandRecords-1:0] command_place_q;
+  logic [TileRecords-1:0] tile_place_q;
+
+  always_ff @(posedge clk_i) begin
+    if (!was_fetching_q) begin
+      command_place_q <= CommandRecords'(state_q == FetchCommand);
+      tile_place_q    <= TileRecords'(state_q == FetchTile);
+    end else if (record_valid) begin
+      command_place_q <= command_place_q << 1;
+      tile_place_q    <= tile_place_q << 1;
+    end
+    for (int i = 0; i < CommandRecords; i++) begin
+      if (record_valid && command_place_q[i]) command_q[i*RecordBits+:RecordBits] <= record;
+    end
+    for (int i = 0; i < TileRecords; i++) begin
+      if (record_valid && tile_place_q[i]) tile_q[i*RecordBits+:RecordBits] <= record;
+    end
+  end
+
   always_ff @(posedge clk_i) begin
     from_schedule_q <= state_q != FetchCommand;
     case (state_q)
@@ -174,11 +193,7 @@ module attnforge_sequencer (
     endcase
 
     if (record_valid && state_q == FetchCommand) begin
-      command_q <= {record, command_q[RecordBits*CommandRecords-1:RecordBits]};
-      parity_q  <= parity_of(record) ^ (record_first ? '0 : parity_q);
-    end
-    if (record_valid && state_q == FetchTile) begin
-      tile_q <= {record, tile_q[RecordBits*TileRecords-1:RecordBits]};
+      parity_q <= parity_of(record) ^ (record_first ? '0 : parity_q);
     end
 
     faulted_q <= state_q != Idle && (faulted_q || fault_i);
@@ -209,10 +224,12 @@ module attnforge_sequencer (
   always_ff @(posedge clk_i) begin
     if (rst_i) state_q <= Idle;
     else state_q <= state_d;
+    command_valid_o  <= !rst_i && (command_valid_o ? !command_done_i
+                                   : state_q == Branch && !faulted_q && is_work_q);
     was_fetching_q   <= fetching && !fetched;
     request_q        <= !rst_i && (fetch_i || (fetching && !was_fetching_q));
     done_o           <= state_q == DrainToEnd && drained_i;
-    wrong_hardware_o <= state_q == Branch && !faulted_q && is_setup_q && misfit_q;
+    wrong_hardware_o <= state_q == Branch && !faulted_q && is_setup_q && misfit;
     bad_tile_o       <= state_q == ChooseTile && !faulted_q && bad_tile_q;
     bad_command_o    <= state_q == Branch && !faulted_q
                      && !(is_setup_q || is_repeat_q || is_halt_q || is_work_q);

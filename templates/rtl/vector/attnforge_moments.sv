@@ -12,7 +12,8 @@ module attnforge_moments (
   input  logic                 rst_i,
   input  attnforge_tag_t       tag_i,
   input  attnforge_mantissas_t mantissas_i,
-  input  logic [4:0]           shift_i,
+  // The row's shift, a cycle before its mantissas
+  input  logic [4:0]           next_shift_i,
   output attnforge_slice_t     row_o,
   output attnforge_moments_t   moments_o
 );
@@ -27,24 +28,32 @@ module attnforge_moments (
   logic [2*Bits+Levels-1:0] square_sum;
   logic [attnforge_pkg::NormSumBits-1:0] sum_q;
   logic [attnforge_pkg::NormSquareBits-1:0] squares_q;
-  logic [3:0] shift, late_shift;
+  logic [3:0] next_shift, late_shift;
   logic unused_shift;
   attnforge_beat_index_t late_beat;
   attnforge_tag_t tag;
 
   // A shift to 18 bits is at most 14.
-  assign {unused_shift, shift} = shift_i;
+  assign {unused_shift, next_shift} = next_shift_i;
 
   for (genvar i = 0; i < Lanes; i++) begin : g_lane
-    logic signed [Bits-1:0] mantissa, mantissa_q;
-    logic signed [2*Bits-1:0] square_q;
+    logic signed [Bits-1:0] mantissa;
+    logic [3:0] shift;
+    logic [47:0] unused_chain;
 
     assign mantissa = mantissas_i[i*Bits+:Bits];
-    always_ff @(posedge clk_i) begin
-      mantissa_q <= mantissa;
-      square_q   <= mantissa_q * mantissa_q;
-    end
-    assign squares[i*2*Bits+:2*Bits]   = square_q;
+
+    attnforge_multiply_add #(.ABits(Bits), .BBits(Bits)) u_square (
+      .clk_i,
+      .a_i    (mantissa),
+      .b_i    (mantissa),
+      .c_i    ((2 * Bits)'(0)),
+      .chain_i(48'd0),
+      .sum_o  (squares[i*2*Bits+:2*Bits]),
+      .chain_o(unused_chain)
+    );
+    attnforge_kept_delay #(.Width(4)) u_copy (.clk_i, .data_i(next_shift), .data_o(shift));
+
     assign row_o[i*WideBits+:WideBits] = WideBits'(mantissa) << shift;
   end
 
@@ -57,8 +66,8 @@ module attnforge_moments (
   attnforge_delay #(.Width(attnforge_pkg::BeatBits + Bits + Levels), .Depth(2)) u_late (
     .clk_i, .data_i({tag_i.beat, sum}), .data_o({late_beat, late_sum})
   );
-  attnforge_delay #(.Width(4), .Depth(attnforge_pkg::ReduceTime + 2)) u_late_shift (
-    .clk_i, .data_i(shift), .data_o(late_shift)
+  attnforge_delay #(.Width(4), .Depth(attnforge_pkg::ReduceTime + 3)) u_late_shift (
+    .clk_i, .data_i(next_shift), .data_o(late_shift)
   );
   attnforge_pipe #(.Width(attnforge_pkg::TagBits), .Depth(attnforge_pkg::ReduceTime + 3)) u_tag (
     .clk_i, .rst_i, .tag_i(attnforge_pkg::last_beat(tag_i)), .tag_o(tag)

@@ -19,7 +19,9 @@ module attnforge_narrow (
   input  attnforge_slice_t     row_i,
   output attnforge_tag_t       tag_o,
   output attnforge_mantissas_t mantissas_o,
-  output logic [4:0]           shift_o
+  output logic [4:0]           shift_o,
+  // The same, a cycle earlier
+  output logic [4:0]           next_shift_o
 );
 
   localparam int Lanes    = attnforge_pkg::Lanes;
@@ -44,7 +46,7 @@ module attnforge_narrow (
   logic [Lanes*(WideBits+1)-1:0] magnitudes;
   logic [WideBits:0] peak;
   logic [Shifts-1:0] too_large;
-  logic [4:0] least_shift, least_shift_q, gathered, shift, shift_q;
+  logic [4:0] least_shift, least_shift_q, gathered, shift_d, shift_q;
   attnforge_beat_index_t beat_q;
   attnforge_tag_t peaked, choosing, chosen;
   logic unused_tags;
@@ -76,13 +78,13 @@ module attnforge_narrow (
   end
 
   // A row's shift holds for all its beats.
-  assign shift = Beats > 1 && !choosing.valid ? shift_q
-               : share_i || (gather_peak_i && !restart_i && gathered > least_shift_q) ? gathered
-               : least_shift_q;
+  assign shift_d = Beats > 1 && !choosing.valid ? shift_q
+                 : share_i || (gather_peak_i && !restart_i && gathered > least_shift_q) ? gathered
+                 : least_shift_q;
 
   always_ff @(posedge clk_i) begin
     least_shift_q <= least_shift;
-    shift_q       <= shift;
+    shift_q       <= shift_d;
   end
 
   attnforge_pipe #(.Width(TagBits), .Depth(PeakTime)) u_to_peaked (
@@ -97,7 +99,10 @@ module attnforge_narrow (
   attnforge_pipe #(.Width(TagBits), .Depth(PeakTime + Beats + 7)) u_to_out (
     .clk_i, .rst_i, .tag_i, .tag_o
   );
-  attnforge_delay #(.Width(5), .Depth(5)) u_shift (.clk_i, .data_i(shift_q), .data_o(shift_o));
+  attnforge_delay #(.Width(5), .Depth(4)) u_shift (
+    .clk_i, .data_i(shift_q), .data_o(next_shift_o)
+  );
+  always_ff @(posedge clk_i) shift_o <= next_shift_o;
 
   assign unused_tags = ^chosen;
 
@@ -130,7 +135,7 @@ module attnforge_narrow (
     attnforge_delay #(.Width(WideBits), .Depth(PeakTime + Beats + 2)) u_wait (
       .clk_i, .data_i(value), .data_o(late_value)
     );
-    attnforge_kept_delay #(.Width(5)) u_shift (.clk_i, .data_i(shift), .data_o(own_shift));
+    attnforge_kept_delay #(.Width(5)) u_copy (.clk_i, .data_i(shift_d), .data_o(own_shift));
     attnforge_round_shift #(.InBits(WideBits), .OutBits(LongBits), .ShiftBits(5)) u_round (
       .clk_i,
       .value_i   (late_value),

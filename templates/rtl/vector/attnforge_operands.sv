@@ -26,6 +26,7 @@ module attnforge_operands (
   localparam int Rows     = attnforge_pkg::Rows;
   localparam int Lines    = attnforge_pkg::WideLines;
   localparam int LineBits = 8 * Rows;
+  localparam bit HasGains = attnforge_pkg::HasNorm || attnforge_pkg::HasRotatedBias;
 
   attnforge_take_t take_q;
   attnforge_line_t line;
@@ -83,7 +84,7 @@ module attnforge_operands (
     end
 
     assign addends_o[k*LineBits+:LineBits] = addends_q;
-    assign gains_o[k*LineBits+:LineBits]   = attnforge_pkg::HasNorm ? gains_q : '0;
+    assign gains_o[k*LineBits+:LineBits]   = HasGains ? gains_q : '0;
   end
 
 endmodule

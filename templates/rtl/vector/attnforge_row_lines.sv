@@ -30,7 +30,7 @@ module attnforge_row_lines (
     localparam int LinesInBeat = Lines / Beats;
 
     logic [Lines*LineBits-1:0] lines;
-    logic [$clog2(Lines)-1:0] index_q;
+    logic [$clog2(Lines)-1:0] index_d, index_q, choice;
     logic starts, last_row_q;
 
     // Line k is due k cycles after the row's first beat.
@@ -42,16 +42,20 @@ module attnforge_row_lines (
       );
     end
 
-    assign starts = tag_i.valid && tag_i.beat == '0;
+    assign starts  = tag_i.valid && tag_i.beat == '0;
+    assign index_d = rst_i || first_line_only_i ? '0 : index_q + ($clog2(Lines))'(valid_o);
+
+    attnforge_kept_delay #(.Width($clog2(Lines))) u_copy (
+      .clk_i, .data_i(index_d), .data_o(choice)
+    );
 
     always_ff @(posedge clk_i) begin
-      if (rst_i || first_line_only_i) index_q <= '0;
-      else if (valid_o) index_q <= index_q + 1'b1;
+      index_q <= index_d;
       if (starts) last_row_q <= tag_i.last;
     end
 
     assign valid_o = starts || index_q != '0;
-    assign line_o  = lines[32'(index_q)*LineBits+:LineBits];
+    assign line_o  = lines[32'(choice)*LineBits+:LineBits];
     assign last_o  = last_row_q && &index_q;
   end else begin : g_beats_in_a_line
     localparam int BeatsInLine = Beats / Lines;

@@ -57,7 +57,9 @@ module attnforge_row_sum (
     .clk_i, .data_i(block_sum), .data_o(late_block_sum)
   );
 
-  attnforge_ram #(.Width(SumBits), .Depth(Tokens), .Style("distributed")) u_sums (
+  attnforge_ram #(
+    .Width(SumBits), .Depth(Tokens), .Style(attnforge_pkg::TokenStyle)
+  ) u_sums (
     .clk_i,
     .write_i        (summed.valid),
     .write_address_i(summed.token),
@@ -103,7 +105,7 @@ module attnforge_row_sum (
   );
 
   attnforge_ram #(
-    .Width(ShiftBits + attnforge_pkg::FactorBits), .Depth(2 * Tokens), .Style("distributed")
+    .Width(ShiftBits + attnforge_pkg::FactorBits), .Depth(2 * Tokens), .Style(attnforge_pkg::TokenStyle)
   ) u_factors (
     .clk_i,
     .write_i        (inverted.valid),
@@ -145,7 +147,9 @@ module attnforge_row_sum (
     attnforge_pipe #(.Width(1 + attnforge_pkg::TokenBits), .Depth(3)) u_to_logged (
       .clk_i, .rst_i, .tag_i({inverted.valid, inverted.token}), .tag_o({logged, logged_token})
     );
-    attnforge_ram #(.Width(WideBits), .Depth(Tokens), .Style("distributed")) u_log_sums (
+    attnforge_ram #(
+      .Width(WideBits), .Depth(Tokens), .Style(attnforge_pkg::TokenStyle)
+    ) u_log_sums (
       .clk_i,
       .write_i        (logged),
       .write_address_i(logged_token),

@@ -49,7 +49,7 @@ module attnforge_row_totals (
   );
 
   attnforge_ram #(
-    .Width(WideBits), .Depth(1 << attnforge_pkg::TokenBits), .Style("distributed")
+    .Width(WideBits), .Depth(1 << attnforge_pkg::TokenBits), .Style(attnforge_pkg::TokenStyle)
   ) u_totals (
     .clk_i,
     .write_i        (summed.valid),

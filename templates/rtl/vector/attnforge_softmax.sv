@@ -100,7 +100,7 @@ module attnforge_softmax (
   assign unused   = ^{compares, updates};
 
   attnforge_ram #(
-    .Width(2 * Bits), .Depth(1 << attnforge_pkg::TokenBits), .Style("distributed")
+    .Width(2 * Bits), .Depth(1 << attnforge_pkg::TokenBits), .Style(attnforge_pkg::TokenStyle)
   ) u_maxima (
     .clk_i,
     .write_i        (updates.valid && updates_i),

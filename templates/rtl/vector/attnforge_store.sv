@@ -94,12 +94,21 @@ module attnforge_store (
     if (clear_q) exponents_q <= '0;
   end
 
+  // The choice of line has its own copies, since it steers every bit of one.
+  logic ends_square, line_of_exponents, line_of_block;
+
+  assign ends_square = !rst_i && has_block && block_tag_i.ends_square;
+
+  attnforge_kept_delay #(.Width(2)) u_choice (
+    .clk_i, .data_i({ends_square, blocks_q}), .data_o({line_of_exponents, line_of_block})
+  );
+
   // A scalar is the same in every lane, so it is already in its place in the line.
   always_ff @(posedge clk_i) begin
     valid_o         <= !rst_i && (has_row_line || has_block || exponents_due_q);
-    exponents_due_q <= !rst_i && has_block && block_tag_i.ends_square;
+    exponents_due_q <= ends_square;
     address_o       <= exponents_due_q ? square_q : next_q;
-    line_o          <= exponents_due_q ? exponents_q : blocks_q ? mantissas_i : row_line;
+    line_o          <= line_of_exponents ? exponents_q : line_of_block ? mantissas_i : row_line;
     strobes_o       <= exponents_due_q ? filled_q
                      : scalars_q ? Rows'({ValueBytes{1'b1}}) << slot_q : '1;
     last_o          <= exponents_due_q || scalars_q

@@ -180,7 +180,7 @@ module attnforge_vector_unit (
   attnforge_slice_t rounded_row;
   attnforge_exponent_t exponent;
   logic [ShiftBits-1:0] factor_shift;
-  logic [4:0] shift;
+  logic [4:0] shift, next_shift;
   logic too_large;
   attnforge_tag_t unrounded;
   attnforge_slice_t unrounded_row;
@@ -214,7 +214,8 @@ module attnforge_vector_unit (
     .row_i        (unrounded_row),
     .tag_o        (narrowed),
     .mantissas_o  (long_mantissas),
-    .shift_o      (shift)
+    .shift_o      (shift),
+    .next_shift_o (next_shift)
   );
 
   assign exponent     = 8'(shift) - 8'(FractionBits) - (mix ? 8'(attnforge_pkg::FoldExcess) : '0)
@@ -227,15 +228,17 @@ module attnforge_vector_unit (
     attnforge_moments u_moments (
       .clk_i,
       .rst_i,
-      .tag_i      (attnforge_pkg::only_if(moments_q, narrowed)),
-      .mantissas_i(long_mantissas),
-      .shift_i    (shift),
-      .row_o      (rounded_row),
+      .tag_i       (attnforge_pkg::only_if(moments_q, narrowed)),
+      .mantissas_i (long_mantissas),
+      .next_shift_i(next_shift),
+      .row_o       (rounded_row),
       .moments_o
     );
   end else begin : g_no_moments
-    assign rounded_row = '0;
-    assign moments_o   = '0;
+    logic unused_shift;
+    assign unused_shift = ^next_shift;
+    assign rounded_row  = '0;
+    assign moments_o    = '0;
   end
 
   // Results
