@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { Tensor } from '../../src/support/files/tensor.js';
 import { writeTensors } from '../../src/support/files/tensor-files.js';
-import { expectClose, open, refusal, writeJson } from '../support/checkpoint-runs.js';
+import { editJson, expectClose, open, refusal, writeJson } from '../support/checkpoint-runs.js';
 import {
   byReference,
   configFolder,
@@ -93,6 +93,12 @@ describe('files of weights', () => {
       tensors.set(name.replace('transformer.', ''), tensor);
     }
     expectClose(await logitsOf(saved('gpt2', tensors)), recorded('gpt2').logits, 2e-5);
+  });
+
+  test('may hold a head of their own, though config.json says that it is tied', async () => {
+    const folder = saved('llama', decoderTensors(DECODERS.llama));
+    editJson(folder, 'config.json', { tie_word_embeddings: true });
+    expectClose(await logitsOf(folder), recorded('own-head').logits, 2e-5);
   });
 
   test('must hold a head that is not tied', async () => {

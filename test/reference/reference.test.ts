@@ -54,6 +54,11 @@ describe('agrees with PyTorch on', () => {
 });
 
 describe('agrees with transformers on', () => {
+  test('a ViT with a head_dim', () =>
+    expectRecorded('vit-head-dim', { checkpoint: tiny('vit', { headDim: 10 }) }, [
+      'last_hidden_state',
+    ]));
+
   const textCases = (['bert', 'roberta', 'distilbert'] as const).flatMap((family) =>
     (['none', 'classify', 'tokens'] as const).map((head) => ({ family, head })),
   );

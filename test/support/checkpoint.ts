@@ -13,6 +13,8 @@ const DEFAULTS = {
   head: 'none' as 'none' | 'classify' | 'tokens',
   dim: 24,
   heads: 3,
+  /** ViT's `head_dim`. */
+  headDim: undefined as number | undefined,
   ffn: 40,
   layers: 2,
   labels: 5,
@@ -58,7 +60,12 @@ function config(family: TinyFamily, settings: Settings): object {
       hidden_act: 'gelu_new',
     },
     distilbert: { dim, n_heads: heads, hidden_dim: ffn, n_layers: layers, ...text },
-    vit: { ...sizes, image_size: patches.map((count) => count * PATCH), patch_size: PATCH },
+    vit: {
+      ...sizes,
+      image_size: patches.map((count) => count * PATCH),
+      patch_size: PATCH,
+      head_dim: settings.headDim,
+    },
   };
   const base = { bert: 'Bert', roberta: 'Roberta', distilbert: 'DistilBert', vit: 'ViT' }[family];
   const task = {
@@ -77,10 +84,11 @@ const biased = (name: string, ...shape: number[]): Shapes => ({
   [`${name}.bias`]: [shape[0]],
 });
 
-function layerShapes(family: TinyFamily, { dim, ffn }: Settings, index: number): Shapes {
+function layerShapes(family: TinyFamily, settings: Settings, index: number): Shapes {
+  const { dim, ffn, heads, headDim = dim / heads } = settings;
   const isDistilled = family === 'distilbert';
   const inner = family === 'vit' ? 'attention' : 'self';
-  const squares = isDistilled
+  const [query, key, value, output] = isDistilled
     ? ['q_lin', 'k_lin', 'v_lin', 'out_lin']
     : [`${inner}.query`, `${inner}.key`, `${inner}.value`, 'output.dense'];
   const [up, down] = isDistilled
@@ -97,7 +105,8 @@ function layerShapes(family: TinyFamily, { dim, ffn }: Settings, index: number):
   return Object.assign(
     biased(at + up, ffn, dim),
     biased(at + down, dim, ffn),
-    ...squares.map((name) => biased(`${at}attention.${name}`, dim, dim)),
+    ...[query, key, value].map((name) => biased(`${at}attention.${name}`, heads * headDim, dim)),
+    biased(`${at}attention.${output}`, dim, heads * headDim),
     ...norms.map((name) => biased(at + name, dim)),
   );
 }
