@@ -46,6 +46,13 @@ describe.each([false, true])('causal: %s', (causal) => {
   });
 });
 
+test.each([0, 1, 2])('under a causal mask, an offset goes though key %i lacks it', async (key) => {
+  const problem = changed(await coreOf({ causal: true }), ({ keys }) => ({
+    keys: offset(keys, 30).fill(0, key * WIDTH, (key + 1) * WIDTH),
+  }));
+  expectNearReference(problem, 0.04);
+});
+
 test('under a causal mask, no later token changes an earlier output', async () => {
   const problem = changed(await coreOf({ causal: true }), ({ keys }) => ({
     keys: offset(keys, 30),

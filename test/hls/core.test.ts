@@ -56,6 +56,15 @@ describe.each([
     await expectMatch(project, expected, '--stall', '50', '--seed', '7');
   });
 
+  it.each([0, 1, 2])('with an offset in all keys but key %i', async (key) => {
+    const project = projectOf(spec);
+    const width = spec.model.kvHeads * spec.model.headDim;
+    const problem = changed(await formProblem(spec, [ones(9)]), ({ keys }) => ({
+      keys: keys.map((value) => value + 30).fill(0, key * width, (key + 1) * width),
+    }));
+    await expectMatch(project, project.solve(problem));
+  });
+
   it.each([
     ['zeros', 0, 0, 0, false],
     ['zero queries', 0, 1e6, 1, false],

@@ -6,7 +6,7 @@
 import { keptPositions, type Sequence, type SequenceResult, type Shape } from '../../ir/network.js';
 import { visibilityOf } from './visibility.js';
 
-/** The first row stands apart if its squared distance from the second is this many times the third's. */
+/** A squared distance is large beside another if it is this many times that one. */
 const APART = 16;
 
 const squaredDistance = (a: Float32Array, b?: Float32Array): number =>
@@ -14,14 +14,17 @@ const squaredDistance = (a: Float32Array, b?: Float32Array): number =>
 
 /**
  * A later token must not change an earlier output, so under a causal mask a head's centre is its
- * first row. The next two only guard that choice. If they are nearer to zero than to each other
- * there is no common part, and if the first stands apart, as an attention sink does, the second serves.
+ * first row. The next two only guard that choice, since any of the three may be an attention sink,
+ * which is like no other row. Where no two of them are alike, there is no common part.
  */
 function causalCentre([first, second, third]: readonly Float32Array[]): Float32Array | undefined {
   if (!third) return first;
+  const [toSecond, toThird] = [squaredDistance(first, second), squaredDistance(first, third)];
   const spread = squaredDistance(third, second);
-  if (spread >= Math.min(squaredDistance(second), squaredDistance(third))) return undefined;
-  return squaredDistance(first, second) > APART * spread ? second : first;
+  if (spread < Math.min(squaredDistance(second), squaredDistance(third))) {
+    return toSecond > APART * spread ? second : first;
+  }
+  return squaredDistance(first) > APART * Math.min(toSecond, toThird) ? first : undefined;
 }
 
 /** One row that is typical of the unmasked ones. No outlier drags a column's median away. */

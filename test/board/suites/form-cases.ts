@@ -30,6 +30,8 @@ const QKV = {
 };
 // One head's first key stands apart, as an attention sink does, and the next has no common part.
 QKV.k.data.fill(-300, 0, 6).set(noise([19, 6], 50).data, 19 * 6);
+// In the last sequence, it is the second unmasked key that does.
+QKV.k.data.fill(-300, (8 * 19 + 2) * 6, (8 * 19 + 3) * 6);
 const MASKED = { ...QKV, attention_mask: KEYS, query_mask: QUERIES };
 const GRADIENT = { grad_output: noise([5, 4, 21, 6], 1e-3) };
 const FEATURES = { ...MASKED, q: noise([5, 4, 21, 6], 2), k: noise([5, 2, 19, 6], 3) };
