@@ -1,5 +1,6 @@
 /** A project's `vectors/`: what its benches replay, and what its hosts need to run other input. */
 
+import { refuseInnerUnderflow } from '../analysis/accuracy/range-faults.js';
 import { makeGolden } from '../analysis/sim/golden.js';
 import { VECTORS_FOLDER } from '../analysis/sim/simulators.js';
 import { describeModel } from '../emit/hosts/description.js';
@@ -38,6 +39,7 @@ export async function projectVectors(
   progress: Progress,
 ): Promise<ProjectVectors> {
   const { design, workload } = problem;
+  refuseInnerUnderflow(problem);
   const tokenizer = await tokenizerOf(workload, progress);
   const { vectors, results } = makeGolden(problem);
   const files: Files = new Map(vectors);

@@ -8,6 +8,16 @@ import { WIDE_BITS, wideRange } from '../target/numerics/formats.js';
 export const fractionBitsOf = (design: { fractionBits: number }, { exponent = 0 }: Node): number =>
   design.fractionBits + exponent;
 
+/** A user's value that does not fit. `fact` is the message without its advice. */
+export class PastRange extends InputError {
+  constructor(
+    readonly fact: string,
+    wayOut: string,
+  ) {
+    super(`${fact}; ${wayOut}`);
+  }
+}
+
 /** `toWide` for a user's value. `describe` names it, and is called only if it does not fit. */
 export function toWideChecked(value: number, fractionBits: number, describe: () => string): number {
   const wide = toWide(value, fractionBits);
@@ -18,5 +28,5 @@ export function toWideChecked(value: number, fractionBits: number, describe: () 
       ? `set numerics.fractionBits to ${fitting} or less`
       : 'scale or repair that tensor';
   const range = wideRange(fractionBits);
-  throw new InputError(`${describe()}: ${value} is outside the wide range, +-${range}; ${wayOut}`);
+  throw new PastRange(`${describe()}: ${value} is outside the wide range, +-${range}`, wayOut);
 }

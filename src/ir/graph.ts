@@ -28,6 +28,8 @@ interface Common {
   readonly width: number;
   /** The tensor is carried multiplied by two to this power, to keep it within the wide range. */
   readonly exponent?: number;
+  /** The compiler found it too small for the wide format, and could not scale it up. */
+  readonly underflows?: boolean;
 }
 
 /** A tensor that the host supplies: the field of that name in a `Sequence`. */

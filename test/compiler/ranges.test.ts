@@ -54,6 +54,9 @@ const keyBias =
 
 const STREAM = /embed_tokens|o_proj|down_proj/;
 
+/** One of `someIds` that the compiler's probe does not draw. */
+const LARGE_TOKEN = 16;
+
 const EDITS: Record<string, Edit> = {
   'a huge residual stream': times([STREAM, 1e6]),
   'a huge V': times([/v_proj/, 1e6], [/o_proj/, 1e-6]),
@@ -79,6 +82,21 @@ describe.each(Object.entries(EDITS))('%s', (_, edit) => {
     expect(relativeError(got.hidden, want.hidden)).toBeLessThan(1e-4);
     expect(relativeError(got.tokenLogits, want.tokenLogits)).toBeLessThan(1e-4);
   });
+});
+
+test('a stream that had to be scaled down has room for a token far larger than the rest', async () => {
+  const edit: Edit = (name, row, column, value) =>
+    times([STREAM, 1e6])(name, row, column, value) *
+    (name.includes('embed') && row === LARGE_TOKEN ? 1000 : 1);
+  expect(await errorWith(edit)).toBeLessThan(1.5 * (await errorWith(times())));
+});
+
+test("a stream far below its norm's epsilon is raised only as far as the epsilon can follow", async () => {
+  const keys = { n_embd: 64, n_head: 2 };
+  const checkpoint = editedDecoder({ ...DECODERS.gpt2, ...keys }, times([/wte|wpe|c_proj/, 1e-7]));
+  const problem = await decoderProblem({ model: { checkpoint } }, idsInput(someIds(8)));
+  const [got, want] = [byModel, byReference].map((by) => by(problem).last_hidden_state.data);
+  expect(relativeError(got, want)).toBeLessThan(0.01);
 });
 
 // Such a pair's own 8 bits set this floor.

@@ -74,10 +74,9 @@ struct Heads {
   }
 };
 
-// A later key must not change an earlier output, so under a causal mask a head's centre is its
-// first key. The next two only guard that choice. If they are nearer to zero than to each other
-// there is no common part, and if the first stands apart, as an attention sink does, the second
-// serves.
+// A later token must not change an earlier output, so under a causal mask a head's centre is its
+// first key. The next two only guard that choice, since any of the three may be an attention
+// sink, which is like no other key. Where no two of them are alike, there is no common part.
 template <class Cfg>
 const float* causal_centre(const std::vector<const float*>& rows, const float* zero) {
   constexpr double kApart = 16;
@@ -91,10 +90,12 @@ const float* causal_centre(const std::vector<const float*>& rows, const float* z
   };
   if (rows.size() < 3) return rows[0];
   const double spread = squared_distance(rows[2], rows[1]);
-  if (spread >= std::min(squared_distance(rows[1], zero), squared_distance(rows[2], zero))) {
-    return zero;
+  const double to_second = squared_distance(rows[0], rows[1]);
+  if (spread < std::min(squared_distance(rows[1], zero), squared_distance(rows[2], zero))) {
+    return to_second > kApart * spread ? rows[1] : rows[0];
   }
-  return squared_distance(rows[0], rows[1]) > kApart * spread ? rows[1] : rows[0];
+  const double to_nearer = std::min(to_second, squared_distance(rows[0], rows[2]));
+  return squared_distance(rows[0], zero) > kApart * to_nearer ? rows[0] : zero;
 }
 
 // A row that is typical of one head's unmasked keys. No outlier drags a column's median away.

@@ -37,8 +37,7 @@ class Centring {
   }
 
  private:
-  // The first row stands apart if its squared distance from the second is this many times the
-  // third's.
+  // A squared distance is large beside another if it is this many times that one.
   static constexpr double kApart = 16;
 
   // Subtracts a row that is typical of the unmasked ones, and gives it.
@@ -64,9 +63,8 @@ class Centring {
   }
 
   // A later token must not change an earlier output, so under a causal mask a head's centre is its
-  // first row. The next two only guard that choice. If they are nearer to zero than to each other
-  // there is no common part, and if the first stands apart, as an attention sink does, the second
-  // serves.
+  // first row. The next two only guard that choice, since any of the three may be an attention
+  // sink, which is like no other row. Where no two of them are alike, there is no common part.
   std::vector<float> opening_row(const Matrix& rows, const Positions& kept) const {
     const std::size_t head_dim = model_.size("core.headDim");
     const std::vector<float> zeros(head_dim);
@@ -83,10 +81,12 @@ class Centring {
       const float *second = rows.row(kept[1]) + start, *third = rows.row(kept[2]) + start;
       const float* zero = zeros.data();
       const double spread = squared_distance(third, second);
-      if (spread >= std::min(squared_distance(second, zero), squared_distance(third, zero))) {
-        return zero;
+      const double to_second = squared_distance(first, second);
+      if (spread < std::min(squared_distance(second, zero), squared_distance(third, zero))) {
+        return to_second > kApart * spread ? second : first;
       }
-      return squared_distance(first, second) > kApart * spread ? second : first;
+      const double to_nearer = std::min(to_second, squared_distance(first, third));
+      return squared_distance(first, zero) > kApart * to_nearer ? first : zero;
     };
     std::vector<float> all;
     for (std::size_t start = 0; start < rows.width; start += head_dim) {

@@ -3,12 +3,12 @@
 import type { Workload } from '../../frontend/workload.js';
 import { countKept, type Sequence, type SequenceResult, type Shape } from '../../ir/network.js';
 import { runReference, type Watcher } from '../../ir/reference/reference.js';
-import { LEAST_STEPS } from '../../runtime/driver/underflow.js';
 import type { Problem } from '../../runtime/problem.js';
 import { collectOutputs, outputNames } from '../../runtime/processing/outputs.js';
 import { tunedGraph } from '../../runtime/tuned-graph.js';
 import { largestAt, type Tensor } from '../../support/files/tensor.js';
 import { meter, type Progress } from '../../support/progress.js';
+import { LEAST_STEPS } from '../../target/numerics/formats.js';
 import { type Distance, DistanceTally, PerplexityTally } from './measures.js';
 import { remedyFor } from './range-faults.js';
 import { type Range, RangeTally } from './ranges.js';

@@ -1,17 +1,18 @@
 /** Stops a run whose values leave the wide range, and finds the fraction bits that would hold them. */
+
+import { PastRange } from '../../compiler/wide-range.js';
 import { labelOf } from '../../ir/graph.js';
 import type { Machine, Sequence, SequenceResult } from '../../ir/network.js';
 import { runReference } from '../../ir/reference/reference.js';
-import { underflowsIn } from '../../runtime/driver/underflow.js';
 import { type Problem, solve } from '../../runtime/problem.js';
+import { tunedGraph } from '../../runtime/tuned-graph.js';
 import { RangeFault, unlessRefused } from '../../support/errors.js';
 import { FRACTION_BITS } from '../../support/limits.js';
 import { percent, some } from '../../support/wording.js';
 import { type ModelMachine, modelMachine } from '../sim/golden.js';
 import { DistanceTally } from './measures.js';
+import { isSpoiledByUnderflow, smallTensors, tooSmallInProbe } from './small-values.js';
 
-/** Small values spoil a result if it is further than this from float. */
-const SPOILED = 0.03;
 /** Scores in the thousands fit with few fraction bits, but 8-bit Q and K cannot rank them. */
 const FAR = 0.1;
 const LAST_RESORT = 'rescale the inputs or the weights, or run --on reference';
@@ -47,16 +48,19 @@ function guarded(
   { machine, accelerator, executable }: ModelMachine,
   hearSmall?: () => void,
 ): Machine {
+  const { design } = problem;
+  const { graph } = executable.program;
   return (batch, logits) => {
     const results = machine(batch, logits);
     if (accelerator.saturated) throw new Found('Saturation', accelerator.saturation);
     for (const [at, sequence] of batch.entries()) {
       // One new token has too little to say about the size of a text's values.
       if (sequence.past) continue;
-      const small = underflowsIn(problem.design, executable.program.graph, sequence, results[at]);
+      const small = smallTensors(design, graph, sequence, results[at]);
       if (small.length === 0) continue;
-      if (!(errorOf(problem, [sequence], [results[at]]) <= SPOILED))
+      if (isSpoiledByUnderflow(design, graph, [sequence])) {
         throw new Found('Underflow', small.map(labelOf));
+      }
       hearSmall?.();
     }
     return results;
@@ -114,13 +118,26 @@ const CAUSES: Readonly<Record<Kind, string>> = {
 export const describeFault = (kind: Kind, tensors: readonly string[]): string =>
   `${kind} in ${some(tensors)}: ${CAUSES[kind]}`;
 
+const faultOf = (problem: Problem, kind: Kind, tensors: readonly string[]): RangeFault =>
+  new RangeFault(`${describeFault(kind, tensors)}; ${remedyFor(problem, kind)}`);
+
 /** Gives `use` the bit-accurate model, and throws a `RangeFault` in place of a spoiled result. */
 export function withinRange<Result>(problem: Problem, use: (machine: Machine) => Result): Result {
   try {
     return use(guarded(problem, modelMachine(problem)));
   } catch (error) {
-    if (!(error instanceof Found)) throw error;
-    const { kind, tensors } = error;
-    throw new RangeFault(`${describeFault(kind, tensors)}; ${remedyFor(problem, kind)}`);
+    // Its own advice would make room for one value, which need not be the largest.
+    if (error instanceof PastRange)
+      throw new PastRange(error.fact, remedyFor(problem, 'Saturation'));
+    throw error instanceof Found ? faultOf(problem, error.kind, error.tensors) : error;
   }
+}
+
+/** A host sees only a model's two ends, so underflow between them is refused before it has one. */
+export function refuseInnerUnderflow(problem: Problem): void {
+  const { design, workload, batch } = problem;
+  const graph = tunedGraph(design, workload);
+  const small = tooSmallInProbe(graph);
+  if (small.length === 0 || !isSpoiledByUnderflow(design, graph, batch.sequences)) return;
+  throw faultOf(problem, 'Underflow', small.map(labelOf));
 }

@@ -2,16 +2,18 @@
  * Chooses a power of two for each tensor that would otherwise saturate or underflow. It folds into
  * the exponents of weights and the gains of norms, so it costs no cycles and no precision.
  */
-import { type Graph, type Node, nodesOf, outputsIn, rewrite } from '../../ir/graph.js';
-import { wideRange } from '../../target/numerics/formats.js';
+import { type Graph, type Node, nodesOf, outputsIn, rewrite, usersIn } from '../../ir/graph.js';
+import { NORM } from '../../target/isa/commands.js';
+import { peakOf } from '../../target/numerics/blocks.js';
+import { FACTOR_BITS, LEAST_STEPS, wideRange } from '../../target/numerics/formats.js';
 import { projectionOf } from './fold-scale.js';
 import { meanOf, type Observations } from './observe.js';
 import { rescale } from './rescale.js';
 
-/** In bits. Real input may be far from the probe, so a tensor is made larger only with room to spare. */
+/** Bits between a tensor's peak in the probe and saturation. Real input may be far from the probe. */
 const HEADROOM = { least: 4, whenRaising: 8 };
-/** The same for an RMS, in steps of the wide format. */
-const RESOLUTION = { least: 7, wanted: 11 };
+/** Bits between a tensor's RMS and one step of the wide format. */
+const RESOLUTION = { least: 7, whenRaising: 11, whenLowering: 17 };
 /** Q and K are brought together if they are more than this many bits apart. */
 const SCORE_IMBALANCE = 6;
 
@@ -55,23 +57,67 @@ function pinnedIn(graph: Graph): Set<Node> {
 const log2Rms = (tensor: Node, observed: Observations): number =>
   Math.log2(meanOf(observed(tensor).meanSquare)) / 2;
 
-function exponentFor(group: readonly Node[], observed: Observations, fractionBits: number): number {
-  const peak = Math.max(...group.map((tensor) => observed(tensor).peak));
-  // What is added to a stream need only be exact beside it, and a context is a mean of V.
-  const isAddend = (tensor: Node): boolean =>
-    tensor.op === 'linear' && group.some(({ op }) => op === 'add');
-  const levels = group
-    .filter((tensor) => !isAddend(tensor) && tensor.op !== 'attention')
-    .map((tensor) => log2Rms(tensor, observed) + fractionBits)
-    .filter(Number.isFinite);
-  if (levels.length === 0) return 0;
-  const [headroom, resolution] = [Math.log2(wideRange(fractionBits) / peak), Math.min(...levels)];
+/** Chooses the power of two for one set of tensors. */
+class Ranger {
+  private readonly usersOf: ReturnType<typeof usersIn>;
 
-  const [most, least] = [headroom - HEADROOM.least, RESOLUTION.least - resolution];
-  // Where both cannot be had, the two margins share the loss.
-  if (most < least) return Math.round((most + least) / 2);
-  const raised = Math.min(RESOLUTION.wanted - resolution, headroom - HEADROOM.whenRaising);
-  return Math.min(Math.floor(most), Math.ceil(Math.max(0, least, raised)));
+  constructor(
+    graph: Graph,
+    private readonly observed: Observations,
+    private readonly fractionBits: number,
+  ) {
+    this.usersOf = usersIn(graph);
+  }
+
+  /** Infinite for zeros, and for a tensor whose own steps do not matter. */
+  resolutionOf(tensor: Node): number {
+    // What is added to a stream need only be exact beside it, and a context is a mean of V.
+    const isAddend = tensor.op === 'linear' && this.usersOf(tensor).some(({ op }) => op === 'add');
+    const bits = log2Rms(tensor, this.observed) + this.fractionBits;
+    const matters = !isAddend && tensor.op !== 'attention' && Number.isFinite(bits);
+    return matters ? bits : Number.POSITIVE_INFINITY;
+  }
+
+  exponentOf(group: readonly Node[]): number {
+    const resolution = Math.min(...group.map((tensor) => this.resolutionOf(tensor)));
+    const peak = Math.max(...group.map((tensor) => this.observed(tensor).peak));
+    const headroom = Math.log2(wideRange(this.fractionBits) / peak);
+    if (!Number.isFinite(resolution + headroom)) return 0;
+    const ceiling = Math.floor(Math.min(...group.map((tensor) => this.mostForNorms(tensor))));
+
+    const [most, least] = [headroom - HEADROOM.least, RESOLUTION.least - resolution];
+    // Where both cannot be had, the two margins share the loss.
+    if (most < least) return Math.min(ceiling, Math.round((most + least) / 2));
+    const forReaders = Math.max(...group.map((tensor) => this.leastForReader(tensor)));
+    const wanted = Math.max(RESOLUTION.whenRaising - resolution, forReaders);
+    const raised = Math.max(0, least, Math.min(wanted, headroom - HEADROOM.whenRaising));
+    const lowered = Math.max(RESOLUTION.whenLowering - resolution, forReaders);
+    return Math.min(ceiling, Math.floor(most), Math.ceil(most < 0 ? lowered : raised));
+  }
+
+  /** A norm's gains take the factor of its result, and its epsilon the square of its input's. */
+  private mostForNorms(tensor: Node): number {
+    const limits = this.usersOf(tensor).flatMap((user) => {
+      if (user.op !== 'norm') return [];
+      const held = 2 ** (NORM.normEpsilon.bits - 1 - 2 * this.fractionBits) / user.width ** 2;
+      // Past an epsilon of one, the normalised values would have fewer steps than the input has.
+      return Math.max(0, Math.log2(Math.min(1, held) / user.epsilon) / 2);
+    });
+    if (tensor.op !== 'norm') return Math.min(...limits);
+    const gamma = tensor.weights.gamma();
+    return Math.min(...limits, FACTOR_BITS - 2 - Math.log2(peakOf(gamma, 0, gamma.length)));
+  }
+
+  /**
+   * A context with no norm before it shrinks with the user's input. It is kept about as exact as
+   * what is made of it, so that it cannot underflow unseen while that looks large enough.
+   */
+  private leastForReader(tensor: Node): number {
+    const followsInput = tensor.op === 'attention' && tensor.inputs[2].inputs[0]?.op === 'input';
+    const [reader = tensor] = this.usersOf(tensor);
+    const gain = log2Rms(reader, this.observed) - log2Rms(tensor, this.observed);
+    return followsInput && Number.isFinite(gain) ? gain - 1 : Number.NEGATIVE_INFINITY;
+  }
 }
 
 /** Scores stay as they are only if Q gains what K loses. Linear attention's do not even then. */
@@ -92,19 +138,21 @@ function scoreExponents(graph: Graph, observed: Observations): Map<Node, number>
 export function chooseRanges(graph: Graph, observed: Observations, fractionBits: number): Graph {
   const fixed = scoreExponents(graph, observed);
   for (const tensor of pinnedIn(graph)) fixed.set(tensor, 0);
+  const ranger = new Ranger(graph, observed, fractionBits);
   const exponents = new Map<Node, number>();
   for (const group of groupsOf(graph)) {
     const settled = group.find((tensor) => fixed.has(tensor));
-    const exponent = settled ? fixed.get(settled) : exponentFor(group, observed, fractionBits);
-    for (const tensor of group) if (exponent) exponents.set(tensor, exponent);
+    const exponent = settled ? fixed.get(settled) : ranger.exponentOf(group);
+    for (const tensor of group) exponents.set(tensor, exponent || 0);
   }
 
   const gains = new Map<Node, Float64Array>();
   const marked = rewrite(graph, (node, original) => {
     const exponent = exponents.get(original);
-    if (!exponent) return node;
-    const scaled = { ...node, exponent };
-    gains.set(scaled, new Float64Array(node.width).fill(2 ** exponent));
+    if (exponent === undefined) return node;
+    const underflows = ranger.resolutionOf(original) + exponent < Math.log2(LEAST_STEPS);
+    const scaled = { ...node, exponent, underflows };
+    if (exponent) gains.set(scaled, new Float64Array(node.width).fill(2 ** exponent));
     return scaled;
   });
   return rescale(marked, gains);

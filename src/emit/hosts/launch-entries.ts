@@ -8,10 +8,13 @@ import type { Region, WorkLayout } from '../../compiler/work-layout.js';
 import { inputOf, type Node, nodesOf } from '../../ir/graph.js';
 import { masksByHead, mostKeys } from '../../ir/network.js';
 import type { CoreScales } from '../../runtime/driver/core-scales.js';
-import { LEAST_STEPS } from '../../runtime/driver/underflow.js';
 import { type Design, summaryRows } from '../../target/design/design.js';
 import type { Spread } from '../../target/design/geometry.js';
-import { MIX_FRACTION_BITS, ROTATION_FRACTION_BITS } from '../../target/numerics/formats.js';
+import {
+  LEAST_STEPS,
+  MIX_FRACTION_BITS,
+  ROTATION_FRACTION_BITS,
+} from '../../target/numerics/formats.js';
 import {
   type Entries,
   flag,

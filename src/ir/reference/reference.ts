@@ -34,7 +34,7 @@ const timesTwoTo = (exponent: number, rows: Float32Array): Float32Array =>
 
 /** Hears a run's inner tensors. `sequence` is a place in the batch. */
 export interface Watcher {
-  /** `rows` are those of the unmasked tokens. */
+  /** `rows` are those of the unmasked tokens. Later nodes read them as this leaves them. */
   tensor?(node: Node, sequence: number, rows: Float32Array): void;
   attention?(node: AttentionNode, sequence: number): Listener | undefined;
 }

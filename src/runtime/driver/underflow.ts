@@ -6,9 +6,7 @@ import { fractionBitsOf } from '../../compiler/wide-range.js';
 import { type Graph, inputOf, type Node } from '../../ir/graph.js';
 import { keptPositions, type Sequence, type SequenceResult } from '../../ir/network.js';
 import type { Design } from '../../target/design/design.js';
-
-/** Below an RMS of this many steps, rounding to a step costs more than rounding to a block does. */
-export const LEAST_STEPS = 32;
+import { LEAST_STEPS } from '../../target/numerics/formats.js';
 
 function rmsOf(rows: Float32Array, keep: Uint8Array): number {
   const width = rows.length / keep.length;

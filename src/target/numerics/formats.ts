@@ -2,6 +2,8 @@
 
 /** Wide values: everything outside the array. */
 export const WIDE_BITS = 32;
+/** Below an RMS of this many steps, rounding to a step costs more than rounding to a block does. */
+export const LEAST_STEPS = 32;
 
 /** Block mantissas are symmetric, -127..127, which is what makes DSP packing exact. */
 export const MANTISSA_BITS = 8;
