@@ -164,6 +164,7 @@ export class SimulatedBoard {
     const want = await this.onModel(model, { kind: 'tensors', path }, newTokens);
     const words = ['--no-self-test', '--input', path, ...generating(newTokens)];
     for (const host of HOSTS) await this.expectTensors(host, words, want.tensors);
+    return want.tensors;
   }
 
   /** Python takes the texts, and C++ the ids that attnforge makes of them. */

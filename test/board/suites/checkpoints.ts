@@ -1,5 +1,8 @@
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { Tensor } from '../../../src/support/files/tensor.js';
+import { writeTensors } from '../../../src/support/files/tensor-files.js';
+import { tinyTensors } from '../../support/checkpoint.js';
 import { editJson, tiny } from '../../support/checkpoint-runs.js';
 import { someIds, tinyDecoder } from '../../support/decoders.js';
 import { HOSTS, repeated, tensorFile } from '../../support/hosts.js';
@@ -107,6 +110,21 @@ describe("the hosts give the model's bits", () => {
         attention_mask: digits('11110', '00111', '11010', '00000'),
       },
     );
+  });
+
+  test('for an input and an output that lie far outside the wide range', async () => {
+    const checkpoint = tiny('bert', { layers: 1 });
+    const weights = tinyTensors('bert', { layers: 1 });
+    for (const [name, { data }] of weights) {
+      const gain = /_embeddings/.test(name) ? 1e-4 : /0.output.LayerNorm/.test(name) ? 1e10 : 1;
+      data.set(data.map((value) => value * gain));
+    }
+    writeTensors(join(checkpoint, 'model.safetensors'), weights);
+    const tensors = await board.expectInputs(
+      { checkpoint, tokens: 4 },
+      { input_ids: digits('267') },
+    );
+    expect(Math.max(...(tensors.get('last_hidden_state')?.data ?? []))).toBeGreaterThan(2 ** 31);
   });
 
   test("for GPT-2's token types, which are words, when generating too", async () => {

@@ -11,7 +11,8 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { scratchFile, scratchFolder, tiny } from '../../support/checkpoint-runs.js';
 import { inPackage } from '../../support/cli.js';
-import { board, sentenceModel } from './models.js';
+import { tinyDecoder } from '../../support/decoders.js';
+import { board, GELU, sentenceModel } from './models.js';
 
 test('the Python module gives labels, also after Ctrl-C, and refuses other hardware', async () => {
   const model = { checkpoint: tiny('bert', { head: 'classify', layers: 1 }), tokens: 8 };
@@ -49,6 +50,12 @@ test('an embedder and a reranker take turns on one board, with no reload of weig
   const { exitCode, stdout, stderr } = await board.start(program, [join(out, 'vectors')]);
   expect(exitCode, stderr).toBe(0);
   expect(parsed(stdout.split('\n'))).toEqual([...round, ...round]);
+});
+
+test("a KV cache outlasts other Devices' runs, and is not used after its own Device's", async () => {
+  await board.compile({ checkpoint: tinyDecoder('llama', GELU), tokens: 6 });
+  const refusal = expect.stringContaining("took this Device's KV cache");
+  expect(await board.script('interleave.py')).toEqual(['True', 'True', refusal]);
 });
 
 describe("the Python host's first build", () => {
