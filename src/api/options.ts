@@ -52,7 +52,7 @@ export interface DecoderOptions {
 }
 
 export interface CommonOptions extends InputOptions, DecoderOptions {
-  /** Hears progress and warnings. Nothing is printed. */
+  /** Is called with progress and warnings. Nothing is printed. */
   readonly onProgress?: Progress;
 }
 
@@ -77,7 +77,7 @@ export interface RunOptions extends CommonOptions {
   readonly on?: MachineName;
   /** A .npz, .safetensors or .npy file to save the tensors in. */
   readonly output?: string;
-  /** Hears generated text as it comes. */
+  /** Is called with generated text as it comes. */
   readonly onText?: (sequence: number, piece: string) => void;
 }
 

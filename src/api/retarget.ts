@@ -53,7 +53,7 @@ const SIZE_WORDS: Readonly<Record<Size, string>> = {
 function shortfalls(design: Design): string[] {
   const { needs, capacity } = design;
   const room = requirementsOf(design, capacity);
-  // Hardware with no norm at all is told as a missing part.
+  // Hardware with no norm is reported as lacking that part, and not as having too narrow a one.
   return SIZE_NAMES.filter((size) => size !== 'normWidth' || capacity.features.norm)
     .filter((size) => needs[size] > room[size])
     .map(

@@ -1,9 +1,9 @@
 /** What the commands share: their shape, and the flags that more than one takes. */
 import type { Argv } from 'yargs';
-import { type CommonOptions, inputFrom, LOGIT_ROWS, RANGES, wishesFrom } from '../api/options.js';
+import { type CommonOptions, inputFrom, LOGIT_ROWS, RANGES } from '../api/options.js';
 import { DEVICES } from '../frontend/spec/devices.js';
 import type { Spec } from '../frontend/spec/spec.js';
-import type { OpenDesign, Wishes } from '../runtime/problem.js';
+import type { OpenDesign } from '../runtime/problem.js';
 import type { InputRequest } from '../runtime/processing/inputs.js';
 import { InputError } from '../support/errors.js';
 import { fold } from '../support/wording.js';
@@ -197,8 +197,6 @@ export const optionsOf = <Flags extends SharedFlags>(flags: Flags): Flags & Comm
   topP: flags['top-p'],
   onProgress: progress,
 });
-
-export const wishesOf = (flags: SharedFlags): Wishes => wishesFrom(optionsOf(flags));
 
 /** Undefined if no input was given. */
 export const inputRequest = (flags: SharedFlags): InputRequest | undefined =>

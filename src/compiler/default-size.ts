@@ -12,7 +12,7 @@ const hasRoom = (design: Design): boolean =>
     (load) => isTight(load) && ['lut', 'ff', 'dsp'].includes(load.kind),
   );
 
-/** Rows go last, since they change the results. */
+/** Ever smaller arrays. `rows` is the last size to shrink, since it changes the results. */
 function* smallerThan(usual: Design, given: HardwareSpec): Generator<HardwareSpec> {
   for (const rows of halvings(usual.rows, SHORTEST_SIDE)) {
     for (const cols of halvings(rows, Math.max(SHORTEST_SIDE, rows / 4))) {

@@ -37,7 +37,10 @@ export function planBody(sizing: Sizing, graph: Graph): Program {
   return { graph, ...allocate(commands, reserved), origins, placements, weightLines, work };
 }
 
-/** With no graph given, it reads no weights, and only the norms' epsilons may be other than a run's. */
+/**
+ * With no graph given, it reads no weights. The commands then differ from a run's only in their
+ * epsilons.
+ */
 export function planProgram(design: Design, graph = prepare(design.graph)): Program {
   const body = planBody(design, graph);
   const program: Program = {

@@ -1,4 +1,4 @@
-/** Where a network's tensors come from: files, or a seed. */
+/** Where a model's tensors come from: files, or a seed. */
 
 import type { NormSettings } from '../ir/builder.js';
 import type { Linear } from '../ir/graph.js';

@@ -1,4 +1,4 @@
-/** A network together with the steps that the host runs before and after it. */
+/** A graph together with the steps that the host runs before and after it. */
 
 import type { Graph, Linear } from '../ir/graph.js';
 import type { ReadElements } from '../support/files/tensor.js';

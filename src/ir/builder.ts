@@ -31,7 +31,10 @@ interface Extent {
   readonly isLanguageModel?: boolean;
 }
 
-/** Its common part comes from beta, so only a head behind a LayerNorm has one worth taking out. */
+/**
+ * Whether to centre a language model's head. Its common part comes from beta, which only a
+ * LayerNorm has.
+ */
 const isCentred = ({ inputs: [source] }: Node): boolean => source?.op === 'norm' && source.centres;
 
 function shapeOf(graph: Omit<Graph, 'shape'>, { tokens, keys, isLanguageModel }: Extent): Shape {

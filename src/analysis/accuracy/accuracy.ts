@@ -15,7 +15,7 @@ import { type Range, RangeTally } from './ranges.js';
 import { unmaskedRows } from './rows.js';
 import { TappedModel, type TappedResult, tappedLayers } from './tapped-model.js';
 
-/** Its own distance is that of the main output: the hidden states. */
+/** The fields that it inherits are those of the main output: the hidden states. */
 export interface Accuracy extends Distance {
   readonly outputs: Readonly<Record<string, Distance>>;
   /** Each layer's result. Errors add up, since the model's layers take the model's own results. */
@@ -36,7 +36,7 @@ export type NamedTensors = ReadonlyMap<string, Tensor>;
 
 export interface Listeners {
   readonly progress?: Progress;
-  /** Hears each sequence's outputs, as a batch of one. */
+  /** Is called with each sequence's outputs, as a batch of one. */
   readonly outputs?: (sequence: number, model: NamedTensors, reference: NamedTensors) => void;
   readonly attention?: Watcher['attention'];
 }
@@ -48,7 +48,7 @@ export const outputsOf = (
 ): NamedTensors =>
   collectOutputs(workload, { sequences: [sequence], warnings: [] }, [result]).tensors;
 
-/** Sequences go through together until their results come to this many values. */
+/** Sequences are compared in groups, each with about this many values of results. */
 const GROUP_VALUES = 2 ** 24;
 
 /** Where each group starts, and then where the last one ends. */

@@ -121,7 +121,7 @@ export const describeFault = (kind: Kind, tensors: readonly string[]): string =>
 const faultOf = (problem: Problem, kind: Kind, tensors: readonly string[]): RangeFault =>
   new RangeFault(`${describeFault(kind, tensors)}; ${remedyFor(problem, kind)}`);
 
-/** Gives `use` the bit-accurate model, and throws a `RangeFault` in place of a spoiled result. */
+/** Calls `use` with the bit-accurate model, and throws a `RangeFault` in place of a spoiled result. */
 export function withinRange<Result>(problem: Problem, use: (machine: Machine) => Result): Result {
   try {
     return use(guarded(problem, modelMachine(problem)));

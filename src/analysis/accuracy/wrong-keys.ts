@@ -56,7 +56,7 @@ export async function findWrongKeys(
     }
   }
 
-  // Tensors with an axis of heads have had that checked.
+  // A tensor with an axis of heads has already confirmed their number by its shape.
   const knowsHeads = expected.tensors.has('attentions') || (sequence.layout?.grids.length ?? 0) > 1;
   const given = { keys: {}, error: await errorWith({}) };
   let best = given;

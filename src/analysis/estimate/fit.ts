@@ -36,7 +36,7 @@ export function fitOf(design: Design): Fit {
   };
 }
 
-/** Those of the fullest die. */
+/** The loads of the fullest die, in words. */
 function describeLoads(loads: readonly Load[], device: Device): string {
   const { die } = loads.reduce((a, b) => (shareOf(b) > shareOf(a) ? b : a));
   const amounts = loads

@@ -106,7 +106,7 @@ class Region {
   }
 }
 
-/** One entry for each run of commands between fences. */
+/** Cuts the commands into dataflow regions, with a fence between each two. */
 function regionsOf(design: Design, commands: readonly Command[], tiles: readonly Tile[]): Region[] {
   const regions = [new Region(design)];
   for (const { command, tile } of stepsOf(commands, tiles)) {

@@ -19,7 +19,7 @@ export interface Run {
   readonly inBeats?: boolean;
 }
 
-/** Lines that a job takes before its tokens, as its tokens, or along with them. */
+/** Lines that a job of the vector pipeline reads: before its tokens, as its tokens, or beside them. */
 export interface Operands extends Run {
   readonly taken: 'before' | 'as' | 'along';
 }
@@ -34,7 +34,10 @@ export interface Job {
   readonly blockColumn?: number;
 }
 
-/** Columns times depth squares, then a job for each column if the sums close. */
+/**
+ * One step: `columns` x `depth` squares go through the array. If that `closes` the sums, each
+ * column then has a job.
+ */
 export interface Plan {
   readonly columns: number;
   readonly depth: number;

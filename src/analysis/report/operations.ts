@@ -31,7 +31,7 @@ export const titleOf = (operation: Operation): string => TITLES[operation] ?? op
 export interface Role {
   readonly operation: Operation;
   readonly layer?: number;
-  /** Of the work that the command deals out, the share that is not an engine's empty turn. */
+  /** The share of the command's work that is real, and not padding that keeps the engines in step. */
   readonly dealt: number;
 }
 

@@ -16,7 +16,7 @@ export interface OperationProfile {
   readonly macs: number;
   /** On all the engines' ports. */
   readonly bytes: number;
-  /** Its passes, and the waits that end in them. */
+  /** Its passes through the array, each with the wait before it. */
   readonly cycles: number;
   readonly uses: Uses;
 }

@@ -81,7 +81,7 @@ export async function verify(
   const tell = meter(progress, (done) => `${done} of ${steps} ${unit}`);
   let heard = 0;
   const run = await bench.run(golden.vectors, ({ digests, launchesPassed }) => {
-    // A token is told only once the hardware has given the logits that chose it.
+    // A token is reported only once the hardware has given the logits that chose it.
     for (; heard < launchesPassed; heard++) {
       const { text } = golden.launches[heard];
       if (text) listen?.(...text);

@@ -11,7 +11,7 @@ import { type Demand, demandOf, effortOf } from './least-cycles.js';
 /** A rough figure takes one layer and then two. */
 const SAMPLED_LAYERS = 3;
 
-/** Tasks that stand for `weight` times as many. */
+/** Some of the work, whose cycles count `weight` times in the whole. */
 interface Sample {
   readonly tasks: readonly Task[];
   readonly demands: readonly Demand[];

@@ -84,7 +84,7 @@ function widest(contenders: readonly Contender[]): Contender[] {
   return contenders.filter((contender) => kept.has(contender));
 }
 
-/** Throws why even the likeliest design will not do. */
+/** Throws the reason why no design fits: the device's memory, or else its logic. */
 function refuse(device: Device, contenders: readonly Contender[]): never {
   if (contenders.length > 0) checkDeviceMemory(contenders[0].design);
   throw new InputError(

@@ -53,7 +53,7 @@ export async function firstSpec(
   const { design: usual } = await openDesign(asked, progress);
   const { graph, shape } = usual;
 
-  // The small model is for a first simulation, which its usual size keeps to seconds.
+  // The small model is for a first simulation, which takes only seconds at the default size.
   const tasks = tasksFor([outlineOf(shape, shape.tokens)]);
   const design =
     usual.device && (checkpoint || !fitOf(usual).fits)

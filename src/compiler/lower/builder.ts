@@ -17,7 +17,7 @@ import type { Region } from '../work-layout.js';
 export interface Buffer {
   readonly bank: 'blocks' | 'wide';
   readonly columns: number;
-  /** It shares its columns with no other. */
+  /** It lives through the whole program, so no other buffer shares its columns. */
   readonly isResident?: boolean;
 }
 

@@ -63,7 +63,7 @@ export function fuse(graph: Graph): Kernel[] {
   const usersOf = usersIn(graph);
   const outputs = outputsIn(graph.outputs);
 
-  /** `node` must be the last to see the sums in this form, unless it is the result. */
+  /** The matmul whose epilogue reaches `node`. Only its `result` may be read elsewhere. */
   function matmulEndingAt(node: Node, result = node): Matmul {
     const isShared = node !== result && (usersOf(node).length > 1 || outputs.includes(node));
     const before = (input: Node): Matmul => matmulEndingAt(input, result);

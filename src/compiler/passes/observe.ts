@@ -12,7 +12,7 @@ export interface Observation {
   readonly meanSquare: Channels;
 }
 
-/** It goes by a node's label, so it serves the graphs that later passes make too. */
+/** Looks a tensor up by its label, so it serves the graphs that later passes make too. */
 export type Observations = (tensor: Node) => Observation;
 
 export const meanOf = (values: Channels): number =>

@@ -18,7 +18,7 @@ export interface Loop {
 }
 
 /** Whether a query may see keys of a later tile. A causal model takes each tile through all layers. */
-export function awaitsAllKeys({ shape, tokenTile }: Sizing, { attention }: AttentionNode): boolean {
+function awaitsAllKeys({ shape, tokenTile }: Sizing, { attention }: AttentionNode): boolean {
   return attention.form !== 'softmax' || (shape.tokens > tokenTile && !attention.causal);
 }
 
@@ -62,7 +62,7 @@ export function tile(sizing: Sizing, graph: Graph, all: readonly Kernel[]): Loop
         kind === 'norm' && [node, node.inputs[0]].every((n) => wanted.includes(n)),
     );
     const loads = wanted.filter((tensor) => !again.some(({ result }) => result === tensor));
-    // The rotations go first, so that the first norm's moments come last.
+    // The hardware holds one tensor's moments, so the tensor that a norm reads is loaded last.
     loads.sort((a, b) => Number(b.op === 'rotations') - Number(a.op === 'rotations'));
     const own = [...again, ...kernels];
     return { ...stretch, loads, kernels: own, forms: formsRead(own) };

@@ -51,7 +51,9 @@ function libraryView(): object {
   };
 }
 
-/** Nothing of the model itself, so that any program for this hardware runs. */
+/**
+ * The hardware's sizes and parts. It holds nothing of the model, so any program that fits will run.
+ */
 function capacityView(design: Design): object {
   const { capacity, weightFormat } = design;
   const most = requirementsOf(design, capacity);

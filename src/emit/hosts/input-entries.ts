@@ -33,7 +33,7 @@ const ids = (entries: number): Entries => ({
   entries: integer(entries),
 });
 
-/** The one that a nameless array stands for comes first. */
+/** The main input comes first: it is the one that a lone .npy file is taken for. */
 function inputsOf({ embedding, network }: Workload): Items {
   const { dim, heads, kvHeads, headDim, core, tokens } = network.shape;
   if (embedding.kind === 'image') {

@@ -26,7 +26,7 @@ import {
   under,
 } from './entries.js';
 
-/** Further than any two positions lie apart. */
+/** A window so wide that it hides nothing. */
 const NO_WINDOW = 2 ** 31 - 1;
 
 function place(

@@ -15,7 +15,7 @@ import { makeMoves, makeMovesUnstoppably } from './moves.js';
 
 const PLAN = /^\.attnforge\.(\d+-[0-9a-f]+)\.plan$/;
 
-/** Those of this process, whose id a killed run may have had too. */
+/** This process's live runs. Its process id alone would not tell them from those of a killed run. */
 const runsUnderWay = new Set<string>();
 
 /** One run's plan and drafts. Its `id` starts with that of its process. */

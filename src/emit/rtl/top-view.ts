@@ -125,7 +125,7 @@ export function topView(design: Design): object {
 /** The constant that holds a register's offset. */
 export const offsetName = ({ name }: Pick<Register, 'name'>): string => `${pascalCase(name)}Offset`;
 
-export function offsetDeclarations(engines: number): string[] {
+function offsetDeclarations(engines: number): string[] {
   return aligned(
     allRegisters(engines).map((register) => [
       `localparam ${logic(CONTROL_ADDRESS_BITS)} ${offsetName(register)}`,

@@ -18,7 +18,7 @@ function unquoteFlag(value: unknown): unknown {
   return ['false', 'no', 'off'].includes(fold(value)) ? false : value;
 }
 
-/** Each way out is written once, and follows both "is missing" and "is not allowed". */
+/** The message for a value that is missing or not allowed. Both end by saying what is `wanted`. */
 const expecting = (wanted: string) => ({
   error: ({ input }: { input?: unknown }) =>
     `${input === undefined ? 'is missing' : 'is not allowed'}; use ${wanted}`,

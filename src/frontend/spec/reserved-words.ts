@@ -23,7 +23,7 @@ const SYSTEM_VERILOG = `
   until until_with untyped use uwire var vectored virtual void wait wait_order wand weak weak0
   weak1 while wildcard wire with within wor xnor xor`;
 
-/** Those that SystemVerilog lacks, and the names that every kernel's build uses. */
+/** C++'s keywords that are not SystemVerilog's too, and the names that every kernel's build uses. */
 const CPP = `
   alignas alignof and_eq asm auto bitand bitor bool catch char char8_t char16_t char32_t co_await
   co_return co_yield compl concept const_cast consteval constexpr constinit decltype delete double

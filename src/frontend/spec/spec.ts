@@ -99,7 +99,7 @@ const tidy = (source: string): string =>
 const unreadable = (path: string, cause: string): InputError =>
   new InputError(`${path} is not valid YAML or JSON: ${cause.trimEnd()}`);
 
-/** They do no harm in a comment, but a key or a value that has one may mean anything. */
+/** Bytes that are not Unicode do no harm in a comment, but could mean anything in a key or a value. */
 function refuseStrayBytes(source: string, path: string): void {
   if (source.includes('\0'))
     throw new InputError(`${path} is not text in UTF-8 or UTF-16; save it as UTF-8`);

@@ -12,7 +12,7 @@ export interface Operands {
   readonly layout?: SparseLayout;
 }
 
-/** Hears one query's probabilities for all the keys. */
+/** Is called with one query's probabilities for all the keys. */
 export type Listener = (head: number, query: number, shares: Float64Array) => void;
 
 /** Where a head starts in one row of Q, or of K and V. */

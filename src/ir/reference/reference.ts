@@ -32,7 +32,7 @@ function withMaskedRows(kept: Float32Array, keep: Uint8Array, width: number): Fl
 const timesTwoTo = (exponent: number, rows: Float32Array): Float32Array =>
   exponent === 0 ? rows : rows.map((value) => value * 2 ** exponent);
 
-/** Hears a run's inner tensors. `sequence` is a place in the batch. */
+/** Is called with a run's inner tensors. `sequence` is a place in the batch. */
 export interface Watcher {
   /** `rows` are those of the unmasked tokens. Later nodes read them as this leaves them. */
   tensor?(node: Node, sequence: number, rows: Float32Array): void;

@@ -152,7 +152,10 @@ class LaunchPlanner {
     });
   }
 
-  /** Neighbours share a tile when the tokens between them cost less than the head's weights do. */
+  /**
+   * The tiles that take each sequence's last token through the head. A short sequence joins the
+   * tile before it, since its other tokens cost less than loading the head's weights again.
+   */
   private lastTokens(): Pick<Tile, 'firstToken' | 'tokens'>[] {
     const runs: { firstToken: number; tokens: number }[] = [];
     for (const { firstToken, queries } of this.members) {
@@ -181,7 +184,7 @@ class LaunchPlanner {
     return { role, tokens: endsSquare.length, firstToken, firstSlot, endsSquare, lists };
   }
 
-  /** The spans of the heads that the engines have in one place. */
+  /** The spans for the heads that run together: each engine's head number `place`. */
   private list(parts: readonly Part[], place: number): Span[] {
     const { design } = this;
     if (!parts[0].heads) {
@@ -193,7 +196,7 @@ class LaunchPlanner {
     const dealt = Array.from({ length: design.engines }, (_, engine) =>
       design.geometry.queryHeads.headOf(engine, place),
     );
-    // Padding follows a real head, so that it adds nothing to visit.
+    // An engine with no head here borrows another's mask, so that it makes no more keys visible.
     const heads = dealt.map((head) => (head < 0 ? Math.max(0, ...dealt) : head));
     const spans = parts.flatMap((part) => {
       const masks = heads.map((head) => (part.heads as HeadMask[])[head]);

@@ -88,7 +88,7 @@ function maskBits(rows: number, head: HeadMask, query: number, key: number, span
   return bits;
 }
 
-/** Consecutive places with one kind, which is not zero. */
+/** The runs of equal entries, other than runs of zeros. */
 function* runsOf(kinds: Uint8Array): Generator<{ start: number; count: number; kind: number }> {
   for (let start = 0, end = 0; start < kinds.length; start = end) {
     while (kinds[end] === kinds[start]) end++;

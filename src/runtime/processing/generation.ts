@@ -23,7 +23,7 @@ export interface Continuation {
   readonly result: SequenceResult;
 }
 
-/** Hears each new piece of one prompt's continuation. */
+/** Is called with each new piece of one prompt's continuation. */
 export type TextListener = (sequence: number, piece: string) => void;
 
 /** Until `longestPrompt` is known, this refuses only what no prompt would allow. */
@@ -64,7 +64,10 @@ export function checkGeneration(
   );
 }
 
-/** Gives what the user should know. To name a way of sampling is to do without the checkpoint's. */
+/**
+ * Refuses a checkpoint's way of decoding that is not built, unless the user has chosen another.
+ * Gives warnings.
+ */
 export function checkDecoding(
   { unsupported, stopStrings }: DecodingRules,
   { temperature, topP }: Sampling,

@@ -41,7 +41,7 @@ const BESIDE_INPUTS =
   /^(special_tokens_mask|assistant_masks)$|^(out|output|expected|ref|reference)_/;
 
 /** Whether whoever saved a tensor under this name would expect it to be used. */
-export const changesAnswer = (name: string): boolean =>
+const changesAnswer = (name: string): boolean =>
   !BESIDE_INPUTS.test(name) && ARGUMENTS.some((pattern) => pattern.test(name.toLowerCase()));
 
 function inputOf(subject: string, stored: StoredTensor, shape = stored.shape): Input {

@@ -16,7 +16,7 @@ export const CAUSES: Readonly<Record<string, string>> = {
   ENAMETOOLONG: 'the name is too long; shorten it',
 };
 
-export const isDiskError = (error: unknown): error is NodeJS.ErrnoException =>
+const isDiskError = (error: unknown): error is NodeJS.ErrnoException =>
   error instanceof Error && 'syscall' in error;
 
 /** A system error as a message. Anything else is our own bug, and is returned as it is. */

@@ -8,7 +8,10 @@ const LOOK_EVERY_MS = 1000;
 /** Each file takes this much longer than its size suggests, for the headers that it includes. */
 const HEADER_BYTES = 200_000;
 
-/** Before this share is done, the pace is mostly that of Verilator's own library. */
+/**
+ * No time left is shown before this share is done: till then, the pace is that of Verilator's
+ * library.
+ */
 const LEAST_SHARE = 0.1;
 
 /** The sources in a folder and below, each with its cost and whether its object is beside it. */

@@ -39,7 +39,7 @@ const LOGIC = {
   maskLane: { lut: 10, ff: 5 },
   /** A row of each further lane of the weight loader, for fp4 and for decoding. */
   loaderRow: { lut: 45, ff: 25 },
-  /** These two are counted from the RTL. */
+  /** This and the next are counted from the RTL, and not fitted. */
   totalLane: { lut: 40, ff: 75 },
   logarithm: { lut: 400, ff: 400 },
   busBit: { lut: 1.2, ff: 6 },

@@ -6,7 +6,7 @@ import { estimateResources } from './estimate.js';
 import { diesOf, RESOURCE_KINDS, type Resources, resourcesOf } from './resources.js';
 
 /** Above these shares of a die, routing at speed becomes doubtful. The FINN project's figures. */
-export const COMFORTABLE: Resources = { lut: 0.7, ff: 0.7, dsp: 0.8, bram: 0.8, uram: 0.8 };
+const COMFORTABLE: Resources = { lut: 0.7, ff: 0.7, dsp: 0.8, bram: 0.8, uram: 0.8 };
 
 export interface Load {
   readonly die: number;

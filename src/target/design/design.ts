@@ -69,7 +69,7 @@ function chooseArray({ hardware }: DesignSpec, shape: Shape): ArraySize {
   return { engines, rows, cols: hardware.cols ?? rows };
 }
 
-/** Rows that a program sums a sequence up in, besides its tokens. */
+/** The rows of a program's `summary` loop: a backward pass's keys, ranks, or linear features. */
 export function summaryRows({ attention, core, headDim }: Shape): number {
   if (core?.backward) return core.keys;
   return attention.form === 'linear' ? headDim : (attention.rank ?? 0);

@@ -67,7 +67,7 @@ function dealHeads(shape: Shape, engines: number): { queries: HeadDeal; keys: He
 }
 
 /** Each head is padded to whole blocks. With `paired`, RoPE's two halves are interleaved. */
-export function headSpread(
+function headSpread(
   { local, headOf }: HeadDeal,
   headDim: number,
   { engines, rows }: ArraySize,

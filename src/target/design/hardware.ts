@@ -69,11 +69,11 @@ export interface Buffer {
 
 /** How the depths of the vector pipeline follow from its lanes, in cycles. */
 export interface VectorTiming {
-  /** That a token takes to enter. */
+  /** The time that a token takes to enter. */
   readonly beats: number;
   /** From a token's last beat to the sum or the maximum of its row. */
   readonly reduceTime: number;
-  /** That the softmax's first beat waits for the maxima, beyond the time of the exp table. */
+  /** How long the softmax's first beat waits for the maxima, beyond the time of the exp table. */
   readonly softmaxWait: number;
   readonly hadamardTime: number;
 }

@@ -17,6 +17,6 @@ export interface Context {
   readonly moments: (Moments & { readonly norm: NormConstants })[];
   readonly overflow: Overflow;
   readonly digest: Digest;
-  /** Hears the command's results, before any rounding for their next use. */
+  /** Is called with the command's results, before any rounding for their next use. */
   readonly tap?: Sink;
 }

@@ -20,7 +20,7 @@ import { ROLE, type Tile } from './schedule.js';
 /** It changes only when a stored program would mean something else; a new feature needs none. */
 export const ISA_VERSION = 2;
 
-export const COLUMN_BITS = 16;
+const COLUMN_BITS = 16;
 const HEAD_BLOCK_BITS = 13;
 
 /** Zero is no command, so that blank memory stops the accelerator. */

@@ -15,7 +15,7 @@ export const squareLines = (rows: number): number => rows + 1;
 /** A norm's column: gamma as factors, then beta. */
 export const NORM_LINES = 2 * WIDE_LINES;
 
-/** Scalars are one wide value for each token, side by side, so a square's take one row. */
+/** Scalars are one wide value for each token, packed so that `rows` tokens fill one wide row. */
 export const scalarLines = (tokens: number, rows: number): number => (tokens * WIDE_LINES) / rows;
 
 /** An engine's weights or work memory, addressed by line. */

@@ -39,7 +39,7 @@ export const EXPANSION = {
 export interface Expansion extends Values<typeof EXPANSION> {
   readonly doc: string;
   readonly needs: readonly Feature[];
-  /** The last one weighs. */
+  /** The last of these gives the keys' weights. */
   readonly microOps: readonly MicroOp[];
 }
 

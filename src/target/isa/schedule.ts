@@ -20,7 +20,7 @@ import { ADDRESS_BITS } from './memory.js';
  */
 export const ROLE = choice(['tokens', 'summary', 'logits'], 'What the rows of a tile are');
 
-/** A bitmap follows it, with a 1 for each token that is the last that it has of a square. */
+/** A tile's header. A bitmap follows it, with a 1 for each token that ends a square of keys. */
 export const TILE = {
   role: ROLE,
   tokens: uint(13, 'Tokens in the tile'),

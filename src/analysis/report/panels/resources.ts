@@ -45,7 +45,7 @@ function notesOf({ timing, fmaxMHz, remark, file }: Build): string[] {
   ].filter((note): note is string => Boolean(note));
 }
 
-/** Only where a shell or the edges of dies make the whole chip's figures too hopeful. */
+/** A card for each die of a chip that has several, where the whole chip's figures are too hopeful. */
 function dieCards(design: Design): object[] {
   const { device } = design;
   if (!device || diesOf(device).length < 2) return [];
