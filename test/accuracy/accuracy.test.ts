@@ -3,7 +3,13 @@ import { measureAccuracy } from '../../src/analysis/accuracy/accuracy.js';
 import { describeRangeProblems } from '../../src/analysis/accuracy/findings.js';
 import { DistanceTally, PerplexityTally } from '../../src/analysis/accuracy/measures.js';
 import { fixture, tiny } from '../support/checkpoint-runs.js';
-import { decoderProblem, INPUTS, tinyDecoder } from '../support/decoders.js';
+import {
+  DECODERS,
+  decoderProblem,
+  editedDecoder,
+  INPUTS,
+  tinyDecoder,
+} from '../support/decoders.js';
 import { ones, problemOf, sequenceOf } from '../support/problems.js';
 
 const BLOCK = { kind: 'block', dim: 24, heads: 3, ffn: 40, layers: 3, tokens: 40 };
@@ -84,6 +90,16 @@ describe('values out of range', () => {
 
   it('are not reported of ordinary input', async () => {
     expect(await measure(2, 14)).toEqual({ saturation: [], underflow: [], words: [] });
+  });
+
+  it('are not reported of a tiny tensor that is only added to the stream', async () => {
+    const checkpoint = editedDecoder(
+      DECODERS.llama,
+      (name, _row, _column, value) => value * (name.includes('down_proj') ? 1e-4 : 1),
+    );
+    expect(
+      measureAccuracy(await problemOf({ model: { checkpoint, tokens: 8 } })).underflow,
+    ).toEqual([]);
   });
 
   it('name the command that saturates, and fewer fraction bits cure it', async () => {

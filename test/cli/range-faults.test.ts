@@ -149,3 +149,15 @@ describe('in a decoder', () => {
     expect(await errorOf(spec, input)).toBeGreaterThan(0.1);
   });
 });
+
+test('the search for a remedy stops where a large epsilon would no longer fit', async () => {
+  const model = {
+    checkpoint: editedDecoder(
+      { ...DECODERS.llama, hidden_size: 128, rms_norm_eps: 1 },
+      (name, _row, _column, value) => value * (name.includes('embed') ? 1e-6 : 1),
+    ),
+  };
+  expect(
+    await faultOf({ model }, { input_ids: { shape: [1, 2], data: Float32Array.of(1, 2) } }),
+  ).toMatch(/^Underflow in input.*no numerics.fractionBits/);
+});

@@ -136,7 +136,9 @@ class Comparison {
     const [[, main]] = outputs;
     const [model, reference] = this.perplexities.map(({ perplexity }) => perplexity);
     const { ranges } = this.ranges;
-    const underflow = ranges.filter(({ leastSteps }) => leastSteps < LEAST_STEPS);
+    const underflow = ranges.filter(
+      ({ leastSteps, isAddend }) => leastSteps < LEAST_STEPS && !isAddend,
+    );
     const fault = saturation.length > 0 ? 'Saturation' : underflow.length > 0 && 'Underflow';
     return {
       ...main,

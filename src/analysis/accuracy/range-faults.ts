@@ -9,6 +9,7 @@ import { tunedGraph } from '../../runtime/tuned-graph.js';
 import { RangeFault, unlessRefused } from '../../support/errors.js';
 import { FRACTION_BITS } from '../../support/limits.js';
 import { percent, some } from '../../support/wording.js';
+import { normWithHugeEpsilon } from '../../target/design/design.js';
 import { type ModelMachine, modelMachine } from '../sim/golden.js';
 import { DistanceTally } from './measures.js';
 import { isSpoiledByUnderflow, smallTensors, tooSmallInProbe } from './small-values.js';
@@ -97,6 +98,7 @@ export function remedyFor(problem: Problem, kind: Kind): string {
   let best: number | undefined;
   let bits = problem.design.fractionBits + step;
   for (; bits >= FRACTION_BITS.least && bits <= FRACTION_BITS.most; bits += step) {
+    if (normWithHugeEpsilon(problem.design.graph, bits)) break;
     const outcome = outcomeWith(problem, bits);
     if (outcome === 'clean' || outcome === 'small') best = bits;
     if (outcome !== kind && (outcome !== 'small' || step < 0)) break;

@@ -1,6 +1,7 @@
 /** How much of the wide range each of the reference's tensors takes, as the hardware scales it. */
+import { isAddend } from '../../compiler/passes/ranges.js';
 import { fractionBitsOf } from '../../compiler/wide-range.js';
-import { type Graph, labelOf, type Node } from '../../ir/graph.js';
+import { type Graph, labelOf, type Node, usersIn } from '../../ir/graph.js';
 import type { Design } from '../../target/design/design.js';
 import { WIDE_BITS } from '../../target/numerics/formats.js';
 
@@ -11,15 +12,22 @@ export interface Range {
   readonly limit: number;
   /** The RMS in steps of the wide format, in the sequence where it is least but not zero. */
   readonly leastSteps: number;
+  /** It is only added to a residual stream, so being small does it no harm. */
+  readonly isAddend: boolean;
 }
 
 export class RangeTally {
   private readonly byName = new Map<string, Range>();
   /** Steps of the wide format to one unit of each tensor. */
   private readonly steps: ReadonlyMap<string, number>;
+  private readonly addends: ReadonlySet<string>;
 
   /** `tuned` is the graph that the hardware runs. A core has no ranges: its host scales it. */
   constructor(design: Design, tuned: Graph) {
+    const usersOf = usersIn(tuned);
+    this.addends = new Set(
+      tuned.nodes.filter((node) => isAddend(node, usersOf(node))).map(labelOf),
+    );
     const gainOf = (node: Node): number =>
       node.op === 'linear' ? node.gain : node.op === 'rope' ? gainOf(node.inputs[0]) : 1;
     this.steps = new Map(
@@ -46,6 +54,7 @@ export class RangeTally {
       peak: Math.max(peak, earlier?.peak ?? 0),
       limit: 2 ** (WIDE_BITS - 1) / steps,
       leastSteps: Math.min(rmsSteps, earlier?.leastSteps ?? rmsSteps),
+      isAddend: this.addends.has(name),
     });
   }
 

@@ -57,6 +57,10 @@ function pinnedIn(graph: Graph): Set<Node> {
 const log2Rms = (tensor: Node, observed: Observations): number =>
   Math.log2(meanOf(observed(tensor).meanSquare)) / 2;
 
+/** What is added to a residual stream need only be exact beside that, however small it is. */
+export const isAddend = (tensor: Node, users: readonly Node[]): boolean =>
+  tensor.op === 'linear' && users.some(({ op }) => op === 'add');
+
 /** Chooses the power of two for one set of tensors. */
 class Ranger {
   private readonly usersOf: ReturnType<typeof usersIn>;
@@ -71,11 +75,10 @@ class Ranger {
 
   /** Infinite for zeros, and for a tensor whose own steps do not matter. */
   resolutionOf(tensor: Node): number {
-    // What is added to a stream need only be exact beside it, and a context is a mean of V.
-    const isAddend = tensor.op === 'linear' && this.usersOf(tensor).some(({ op }) => op === 'add');
     const bits = log2Rms(tensor, this.observed) + this.fractionBits;
-    const matters = !isAddend && tensor.op !== 'attention' && Number.isFinite(bits);
-    return matters ? bits : Number.POSITIVE_INFINITY;
+    // A context is a mean of V, and is as exact as that.
+    const isOwn = !isAddend(tensor, this.usersOf(tensor)) && tensor.op !== 'attention';
+    return isOwn && Number.isFinite(bits) ? bits : Number.POSITIVE_INFINITY;
   }
 
   exponentOf(group: readonly Node[]): number {

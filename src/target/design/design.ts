@@ -2,7 +2,7 @@
 
 import type { Device } from '../../frontend/spec/devices.js';
 import type { Spec } from '../../frontend/spec/spec.js';
-import { type Graph, nodesOf } from '../../ir/graph.js';
+import { type Graph, type NormNode, nodesOf } from '../../ir/graph.js';
 import type { Shape } from '../../ir/network.js';
 import { InputError } from '../../support/errors.js';
 import { plural } from '../../support/wording.js';
@@ -122,15 +122,21 @@ function check({ graph, shape, rows, lanes, tokenTile, pack, device, fractionBit
         `${device.name} are narrower; use pack: false, or an UltraScale+ device`,
     );
   }
-  for (const { width, epsilon } of nodesOf(graph, 'norm')) {
-    if (normConstants(width, epsilon, fractionBits).normEpsilon < 2 ** NORM.normEpsilon.bits)
-      continue;
+  const norm = normWithHugeEpsilon(graph, fractionBits);
+  if (norm) {
     throw new InputError(
-      `model.normEps: ${epsilon} is too large for rows of ${width} values with ` +
+      `model.normEps: ${norm.epsilon} is too large for rows of ${norm.width} values with ` +
         `${fractionBits} fraction bits; lower it, or numerics.fractionBits`,
     );
   }
 }
+
+/** The first norm whose epsilon a command cannot hold. */
+export const normWithHugeEpsilon = (graph: Graph, fractionBits: number): NormNode | undefined =>
+  nodesOf(graph, 'norm').find(
+    ({ width, epsilon }) =>
+      normConstants(width, epsilon, fractionBits).normEpsilon >= 2 ** NORM.normEpsilon.bits,
+  );
 
 export function sizeDesign(spec: DesignSpec, graph: Graph): Sizing {
   const { shape } = graph;
