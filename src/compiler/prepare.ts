@@ -3,6 +3,7 @@ import type { Graph } from '../ir/graph.js';
 import type { Sequence } from '../ir/network.js';
 import { balance } from './passes/balance.js';
 import { balanceScores } from './passes/balance-scores.js';
+import { balanceValues } from './passes/balance-values.js';
 import { centreHead } from './passes/centre-head.js';
 import { centreKeys, dropKeyBias } from './passes/centre-keys.js';
 import { foldScale } from './passes/fold-scale.js';
@@ -18,5 +19,6 @@ export function tune(graph: Graph, probe: Sequence | undefined, fractionBits: nu
   if (!probe) return prepared;
   const observed = observe(prepared, probe);
   const centred = centreKeys(prepared, observed);
-  return chooseRanges(balanceScores(balance(centred), observed), observed, fractionBits);
+  const balanced = balanceScores(balance(balanceValues(centred, observed)), observed);
+  return chooseRanges(balanced, observed, fractionBits);
 }

@@ -61,6 +61,11 @@ const EDITS: Record<string, Edit> = {
   'a huge residual stream': times([STREAM, 1e6]),
   'a huge V': times([/v_proj/, 1e6], [/o_proj/, 1e-6]),
   'a tiny V': times([/v_proj/, 1e-5], [/o_proj/, 1e5]),
+  'four huge channels in V': (name, row, column, value) => {
+    if (name.includes('o_proj')) return column % 64 < 4 ? value / 100 : value;
+    const channel = name.endsWith('bias') ? column : row;
+    return name.includes('v_proj') && channel < 4 ? value * 100 : value;
+  },
   'a huge gated product': times([/up_proj/, 1e6], [/down_proj/, 1e-6]),
   'a tiny Q beside a huge K': times([/q_proj/, 1e-5], [/k_proj/, 1e5]),
   'a tiny norm': times([/input_layernorm/, 1e-5], [/[qkv]_proj.weight/, 1e5]),
