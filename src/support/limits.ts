@@ -1,4 +1,4 @@
-/** The most that attnforge takes. docs/limits.md gives each, and a test holds the two together. */
+/** The most that attnforge takes. docs/spec.md gives each, and a test holds the two together. */
 
 const KB = 2 ** 10;
 const MB = 2 ** 20;

@@ -38,8 +38,8 @@ const ROWS: Record<keyof typeof LIMITS, string> = {
   outputValues: 'Values in the outputs',
 };
 
-test('docs/limits.md gives every limit', () => {
-  const page = readFileSync(inPackage('docs/limits.md'), 'utf8');
+test('docs/spec.md gives every limit', () => {
+  const [, page] = readFileSync(inPackage('docs/spec.md'), 'utf8').split('\n## Limits\n');
   const rows = [...page.matchAll(/^\| (.+?) +\| ([\d,]+)(?: (KB|MB))? +\|/gm)];
   const stated = rows.map(([, what, digits, unit]) => [
     what,

@@ -1,4 +1,4 @@
-/** docs/rtl-library.md, taken at its word. */
+/** What docs/project.md says of the modules alone, taken at its word. */
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -6,7 +6,9 @@ import { expect, it } from 'vitest';
 import { scratchFolder } from '../support/checkpoint-runs.js';
 import { inPackage } from '../support/cli.js';
 
-const PAGE = fs.readFileSync(inPackage('docs/rtl-library.md'), 'utf8');
+const [, PAGE] = fs
+  .readFileSync(inPackage('docs/project.md'), 'utf8')
+  .split('## The RTL modules alone');
 const MODULES = [...PAGE.matchAll(/^\| `(\w+)` +\| `(cells|bus)` +\|.*\|(.*)\|$/gm)];
 
 it("runs the array's example by the page's commands", async () => {
