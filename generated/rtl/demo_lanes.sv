@@ -49,7 +49,7 @@ module demo_lanes (
   assign feature      = demo_pkg::HasLogFeatures && job_i.feature;
   assign loads_blocks = job_i.load == demo_pkg::LoadBlocks;
   assign multiplies   = job_i.combine == demo_pkg::CombineMultiply;
-  assign rotates      = job_i.combine == demo_pkg::CombineRotate;
+  assign rotates      = demo_pkg::HasRotation && job_i.combine == demo_pkg::CombineRotate;
   assign row_offset   = normalise ? norm_i.offset : row_value_i;
   assign unused       = ^{job_i, exponents_i, exponent_i, multiplies};
 
@@ -156,7 +156,7 @@ module demo_lanes (
 
       demo_kept_delay #(.Width(3)) u_choice (
         .clk_i,
-        .data_i({job_i.mix, demo_pkg::HasRotation && rotates, multiplies || rotates || job_i.mix}),
+        .data_i({job_i.mix, rotates, multiplies || rotates || job_i.mix}),
         .data_o({folds, turns, has_own})
       );
 
@@ -169,7 +169,7 @@ module demo_lanes (
 
       // With one lane, the cosine comes a cycle later.
       always_ff @(posedge clk_i) begin
-        chosen_q         <= turns && Lanes > 1 ? cosine
+        chosen_q         <= demo_pkg::HasRotation && turns && Lanes > 1 ? cosine
                           : demo_pkg::HasMix && folds ? fold
                           : stored_i[i*WideBits+:PackedBits];
         late_q           <= turns && Lanes == 1 ? cosine : chosen_q;

@@ -17,11 +17,11 @@ package demo_pkg;
   localparam logic [7:0]  IsaVersion = 8'd2;
   localparam logic [31:0] Signature  = 32'hdec4d5ba;
   localparam logic [31:0] Features   = 32'h00000002;
-  localparam int MostBlockColumns     = 10;  // Columns of block buffer
-  localparam int MostWideColumns      = 2;   // Columns of wide buffer
-  localparam int MostAccumulatorSlots = 3;   // Sums for each token
-  localparam int MostMaxDepth         = 8;   // Blocks in one sum
-  localparam int MostNormWidth        = 0;   // Values in a normalised row
+  localparam int BuiltBlockColumns     = 10;  // Columns of block buffer
+  localparam int BuiltWideColumns      = 2;   // Columns of wide buffer
+  localparam int BuiltAccumulatorSlots = 3;   // Sums for each token
+  localparam int BuiltMaxDepth         = 8;   // Blocks in one sum
+  localparam int BuiltNormWidth        = 0;   // Values in a normalised row
 
   // Hardware that is there only if the model needs it
   localparam bit HasNorm          = 1'b0;  // LayerNorm and RMSNorm

@@ -105,7 +105,9 @@ module demo_row_sum (
   );
 
   demo_ram #(
-    .Width(ShiftBits + demo_pkg::FactorBits), .Depth(2 * Tokens), .Style(demo_pkg::TokenStyle)
+    .Width(ShiftBits + demo_pkg::FactorBits),
+    .Depth(2 * Tokens),
+    .Style(demo_pkg::TokenStyle)
   ) u_factors (
     .clk_i,
     .write_i        (inverted.valid),

@@ -109,11 +109,11 @@ module demo_sequencer (
     foreign_q         <= setup.version != demo_pkg::IsaVersion
                       || setup.signature != demo_pkg::Signature
                       || (setup.features & ~demo_pkg::Features) != '0;
-    too_large_q       <= 32'(setup.block_columns) > demo_pkg::MostBlockColumns
-                      || 32'(setup.wide_columns) > demo_pkg::MostWideColumns
-                      || 32'(setup.accumulator_slots) > demo_pkg::MostAccumulatorSlots
-                      || 32'(setup.max_depth) > demo_pkg::MostMaxDepth
-                      || 32'(setup.norm_width) > demo_pkg::MostNormWidth;
+    too_large_q       <= 32'(setup.block_columns) > demo_pkg::BuiltBlockColumns
+                      || 32'(setup.wide_columns) > demo_pkg::BuiltWideColumns
+                      || 32'(setup.accumulator_slots) > demo_pkg::BuiltAccumulatorSlots
+                      || 32'(setup.max_depth) > demo_pkg::BuiltMaxDepth
+                      || 32'(setup.norm_width) > demo_pkg::BuiltNormWidth;
     any_tiles_q       <= tiles_i != '0;
     last_tile_q       <= tiles_left_q == 32'd1;
     ends_body_q       <= command_address_q == loop_end_q;

@@ -178,7 +178,7 @@ module demo_vector_controller (
     else pause_q <= pause_q - 1'b1;
     paused_q <= Beats > 1 && !idle && (sends ? pause != '0 : paused_q && 32'(pause_q) != 1);
 
-    // The tag names its token until its last beat, so what is read by token holds for all its beats.
+    // The tag names a token until its last beat, so what is read by token holds for all its beats.
     if (!more_beats) begin
       {tag_q.first, tag_q.last, tag_q.ends_square} <= {first_q, last_q, ends_square};
       tag_q.token <= token_q;

@@ -143,7 +143,7 @@ export function packageView(design: Design): object {
     featureBits: hex(32, most.features),
     sizes: aligned(
       SIZE_NAMES.map((name) => [
-        `localparam int Most${pascalCase(name)}`,
+        `localparam int Built${pascalCase(name)}`,
         `= ${most[name]};`,
         ` // ${SIZES[name].doc}`,
       ]),

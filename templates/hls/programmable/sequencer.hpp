@@ -146,7 +146,9 @@ bool run_work(const isa::Command& command, Context<Cfg>& context, bool& has_stor
     context.status |= isa::kBadCommand;
     return true;
   }
-  if (!attends && pipeline.gather == isa::Gather::moments) plan_norm(pipeline, context.tile, orders);
+  if (!attends && pipeline.gather == isa::Gather::moments) {
+    plan_norm(pipeline, context.tile, orders);
+  }
   return true;
 }
 

@@ -109,11 +109,11 @@ module attnforge_sequencer (
     foreign_q         <= setup.version != attnforge_pkg::IsaVersion
                       || setup.signature != attnforge_pkg::Signature
                       || (setup.features & ~attnforge_pkg::Features) != '0;
-    too_large_q       <= 32'(setup.block_columns) > attnforge_pkg::MostBlockColumns
-                      || 32'(setup.wide_columns) > attnforge_pkg::MostWideColumns
-                      || 32'(setup.accumulator_slots) > attnforge_pkg::MostAccumulatorSlots
-                      || 32'(setup.max_depth) > attnforge_pkg::MostMaxDepth
-                      || 32'(setup.norm_width) > attnforge_pkg::MostNormWidth;
+    too_large_q       <= 32'(setup.block_columns) > attnforge_pkg::BuiltBlockColumns
+                      || 32'(setup.wide_columns) > attnforge_pkg::BuiltWideColumns
+                      || 32'(setup.accumulator_slots) > attnforge_pkg::BuiltAccumulatorSlots
+                      || 32'(setup.max_depth) > attnforge_pkg::BuiltMaxDepth
+                      || 32'(setup.norm_width) > attnforge_pkg::BuiltNormWidth;
     any_tiles_q       <= tiles_i != '0;
     last_tile_q       <= tiles_left_q == 32'd1;
     ends_body_q       <= command_address_q == loop_end_q;

@@ -105,7 +105,9 @@ module attnforge_row_sum (
   );
 
   attnforge_ram #(
-    .Width(ShiftBits + attnforge_pkg::FactorBits), .Depth(2 * Tokens), .Style(attnforge_pkg::TokenStyle)
+    .Width(ShiftBits + attnforge_pkg::FactorBits),
+    .Depth(2 * Tokens),
+    .Style(attnforge_pkg::TokenStyle)
   ) u_factors (
     .clk_i,
     .write_i        (inverted.valid),
