@@ -1,6 +1,6 @@
 import { aligned } from '../support/listing.js';
 import { cacheFolder } from '../support/tools/cache.js';
-import { findTool, TOOLS, type ToolName } from '../support/tools/tools.js';
+import type { ToolName } from '../support/tools/tools.js';
 import { defineCommand } from './command.js';
 
 export const doctorCommand = defineCommand({
@@ -10,6 +10,7 @@ export const doctorCommand = defineCommand({
   flags: (parser) => parser,
 
   async run() {
+    const { findTool, TOOLS } = await import('../support/tools/tools.js');
     const tools = await Promise.all(
       (Object.keys(TOOLS) as ToolName[]).map(async (name) => {
         const { least, neededFor, install } = TOOLS[name];

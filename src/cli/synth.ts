@@ -1,4 +1,4 @@
-import { type Synthesis, synthesise } from '../analysis/synth/synthesise.js';
+import type { Synthesis } from '../analysis/synth/synthesise.js';
 import { aligned } from '../support/listing.js';
 import { count } from '../support/wording.js';
 import { RESOURCE_KINDS, shortages } from '../target/area/resources.js';
@@ -53,6 +53,7 @@ export const synthCommand = defineCommand({
   flags: (parser) => parser.positional('spec', SPEC),
 
   async run(flags) {
+    const { synthesise } = await import('../analysis/synth/synthesise.js');
     const { design } = await openSpec(flags.spec);
     const synthesis = await synthesise(design, progress);
     const { resources, cells: _, ...details } = synthesis;

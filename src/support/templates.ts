@@ -1,13 +1,15 @@
 /** Reads the files that ship with the package, and renders the Handlebars ones. */
 import { readdirSync, readFileSync } from 'node:fs';
-import Handlebars from 'handlebars';
+import { createRequire } from 'node:module';
 import type { Contents } from './files/contents.js';
 
 /** Generated files by relative path. Nothing reaches the disk until all are rendered. */
 export type Files = Map<string, Contents>;
 
 const PACKAGE_ROOT = new URL('../../', import.meta.url);
-const handlebars = Handlebars.create();
+
+/** Loaded at first use, since many commands render nothing. */
+const handlebars = (): typeof import('handlebars') => createRequire(import.meta.url)('handlebars');
 
 export function readAsset(path: string): string {
   return readFileSync(new URL(path, PACKAGE_ROOT), 'utf8');
@@ -40,7 +42,7 @@ function guarded(value: unknown, path: string): unknown {
 }
 
 function fill(path: string, view: object, noEscape: boolean): string {
-  const template = handlebars.compile(readAsset(path), { noEscape, strict: true });
+  const template = handlebars().create().compile(readAsset(path), { noEscape, strict: true });
   return template(guarded({ ...view }, path));
 }
 

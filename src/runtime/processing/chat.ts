@@ -1,5 +1,4 @@
 /** Puts a user's message into a checkpoint's chat template. */
-import { Template } from '@huggingface/jinja';
 import type { Repository } from '../../frontend/repository.js';
 import { InputError } from '../../support/errors.js';
 import { readText } from '../../support/files/text.js';
@@ -16,6 +15,7 @@ export async function loadChatTemplate(
       `--chat: ${files.subject} has no chat template; remove the flag, and write the prompt out`,
     );
   }
+  const { Template } = await import('@huggingface/jinja');
   // Templates ask `tools is not none`, which is true of a name that was never given.
   const context = { ...named, tools: null, documents: null, add_generation_prompt: true };
   return (content) => {
