@@ -17,7 +17,7 @@ const input = { hidden_states: hidden };
 describe('the library', () => {
   it('exports only these', () => {
     expect(Object.keys(library).sort().join(' ')).toBe(
-      'InputError ToolError defineSpec estimate generate run verify',
+      'InputError RangeFault ToolError defineSpec estimate generate run verify',
     );
   });
 

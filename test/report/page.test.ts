@@ -10,7 +10,14 @@ import { gatherFacts, type ReportOptions } from '../../src/api/report.js';
 import { parseSpec } from '../../src/frontend/spec/spec.js';
 import { writeAtomically } from '../../src/support/files/writing.js';
 import { openBrowser } from '../support/browser.js';
-import { editJson, fixture, scratchFile, scratchFolder, tiny } from '../support/checkpoint-runs.js';
+import {
+  editJson,
+  fixture,
+  scratchFile,
+  scratchFolder,
+  tiny,
+  writeJson,
+} from '../support/checkpoint-runs.js';
 import { attnforgeJson, specFile } from '../support/cli.js';
 import { byteDecoder } from '../support/decoders.js';
 import { utilisation, writeVendorReports } from './vendor-files.js';
@@ -139,6 +146,8 @@ it('keeps text from a spec, a checkpoint and a vendor report as text', async () 
     pre_tokenizer: { type: 'WhitespaceSplit' },
     model: { type: 'WordPiece', vocab, unk_token: '[UNK]', continuing_subword_prefix: '##' },
   });
+  // Any other class would split the markup, as BERT's does.
+  writeJson(checkpoint, 'tokenizer_config.json', { tokenizer_class: 'PreTrainedTokenizerFast' });
   const project = scratchFolder();
   const report = utilisation('<hr>part', 'CLB', 1);
   writeAtomically(join(project, 'build/vivado/synth_utilization.rpt'), report);

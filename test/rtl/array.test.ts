@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { describe, expect, it } from 'vitest';
-import { hardwareOf } from '../../src/target/design/hardware.js';
+import { latenciesOf } from '../../src/target/design/latencies.js';
 import { scratchFolder } from '../support/checkpoint-runs.js';
 import { inPackage } from '../support/cli.js';
 import { designOf } from '../support/problems.js';
@@ -47,7 +47,7 @@ describe.each(Object.entries(FORMS))('the array of %s PEs', (_, cells) => {
       const model = { kind: 'attention', heads: 1, dim: 4 };
       const design = await designOf({ model, hardware: { rows: Rows, cols: Cols, pack } });
       const sizes = { Rows, Cols, Pack: Number(pack), LoadLanes, Passes: 4 };
-      const Latency = hardwareOf(design).arrayLatency;
+      const Latency = latenciesOf(design).arrayLatency;
       expect(await compared({ ...sizes, Latency })).toBe(`compared ${(4 * Cols) / LoadLanes}`);
     },
   );

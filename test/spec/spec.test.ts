@@ -2,27 +2,32 @@ import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { planProgram } from '../../src/compiler/program.js';
 import { MODEL_KEYS, SECTION_KEYS } from '../../src/frontend/spec/schema.js';
 import { loadSpec, parseSpec } from '../../src/frontend/spec/spec.js';
 import { InputError } from '../../src/support/errors.js';
 import { refusal, scratchFile, scratchFolder } from '../support/checkpoint-runs.js';
+import { designOf } from '../support/problems.js';
 
 const model = { kind: 'attention', heads: 4, dim: 64 };
 const withModel = (changes: object) => ({ model: { ...model, ...changes } });
 const withHardware = (hardware: object) => ({ model, hardware });
 const problemsOf = (spec: unknown): Promise<string> => refusal(() => parseSpec(spec, '.'));
 
-test('fills in defaults, and leaves hardware to the design', () => {
-  expect(parseSpec(withModel({ kind: 'block' }), '.')).toEqual({
+test('fills in defaults, and leaves structure to the weights and hardware to the design', async () => {
+  const spec = withModel({ kind: 'block' });
+  expect(parseSpec(spec, '.')).toEqual({
     name: 'attnforge',
     numerics: { fractionBits: 14, softmax: 'online', weights: 'int8' },
     hardware: {},
     model: {
-      ...{ kind: 'block', heads: 4, dim: 64, seed: 0, prefix: '', layers: 1 },
-      ...{ ffn: 2048, activation: 'relu', normFirst: false, normEps: 1e-5, finalNorm: false },
-      attention: 'softmax',
+      ...{ kind: 'block', heads: 4, dim: 64, seed: 0, prefix: '' },
+      ...{ activation: 'relu', normFirst: false, normEps: 1e-5, attention: 'softmax' },
     },
   });
+  const stated = withModel({ kind: 'block', layers: 1, ffn: 2048, finalNorm: false });
+  const programOf = async (one) => planProgram(await designOf(one)).commands;
+  expect(await programOf(spec)).toEqual(await programOf(stated));
 });
 
 test('accepts default values that are written out', () => {
