@@ -1,20 +1,13 @@
 /** Writes that fail, and runs that share a cache. */
-import * as fs from 'node:fs';
+import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
-import { afterEach, expect, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { draftPath, writeAtomically } from '../../src/support/files/writing.js';
 import { cachedBuild } from '../../src/support/tools/cache.js';
 import { refusal, scratchFile, scratchFolder } from '../support/checkpoint-runs.js';
 import { inPackage, specFile } from '../support/cli.js';
 import { npyHeader } from '../support/sparse-files.js';
-
-vi.mock('node:fs', async (original) => {
-  const real = await original<typeof fs>();
-  return { ...real, fsyncSync: vi.fn(real.fsyncSync) };
-});
-
-afterEach(() => vi.unstubAllEnvs());
 
 const inShell = (script: string, ...words: string[]) =>
   execa('bash', ['-c', script, process.execPath, inPackage('dist/cli.js'), ...words], {
@@ -43,7 +36,7 @@ test('a write that runs out of room leaves the earlier output whole', async () =
 
 test('a disk that is found full only on flushing is named, and loses nothing', async () => {
   const path = scratchFile('out.npz', 'earlier');
-  vi.mocked(fs.fsyncSync).mockImplementationOnce(() => {
+  vi.spyOn(fs, 'fsyncSync').mockImplementationOnce(() => {
     throw Object.assign(new Error(), { code: 'ENOSPC', syscall: 'fsync' });
   });
   expect(await refusal(() => writeAtomically(path, 'new'))).toContain('the disk is full');

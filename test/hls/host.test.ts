@@ -9,15 +9,8 @@ import { InputError } from '../../src/support/errors.js';
 import { fromWide } from '../../src/target/numerics/fixed.js';
 import { directAttention } from '../support/direct-attention.js';
 import { projectionsIn } from '../support/graphs.js';
-import {
-  designOf,
-  emptyFolder,
-  graphOf,
-  networkOf,
-  Project,
-  STRICT,
-  sequenceOf,
-} from './project.js';
+import { lastingFolder } from '../support/lasting-folders.js';
+import { designOf, graphOf, networkOf, Project, STRICT, sequenceOf } from './project.js';
 
 const first = designOf([17, 78, 3], [2, 8, 4], { name: 'first' });
 const second = designOf([8, 78, 3], [1, 4, 4], { name: 'second', fractionBits: 12 });
@@ -26,7 +19,7 @@ const layer = projectionsIn(network);
 const sequence = sequenceOf(first, '1101110');
 
 describe("a user's main.cpp, in an empty folder, with two kernels", () => {
-  const cwd = emptyFolder();
+  const cwd = lastingFolder();
   const save = (name: string, ...arrays: ArrayBufferView[]): void =>
     writeFileSync(join(cwd, name), Buffer.concat(arrays.map(({ buffer }) => Buffer.from(buffer))));
   const run = (...words: string[]) => execa(join(cwd, 'a.out'), words, { cwd, reject: false });

@@ -1,11 +1,10 @@
 /** Seeded attention problems, and generated projects to run them in. */
 
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
-import { afterAll, expect } from 'vitest';
+import { expect } from 'vitest';
 import { makeGolden } from '../../src/analysis/sim/golden.js';
 import { prepare } from '../../src/compiler/prepare.js';
 import { type HlsDesign, hlsForm } from '../../src/emit/hls/design.js';
@@ -27,6 +26,7 @@ import type { Files } from '../../src/support/templates.js';
 import type { Design } from '../../src/target/design/design.js';
 import { type DirectResult, directAttention } from '../support/direct-attention.js';
 import { holes, type Mask } from '../support/forms.js';
+import { lastingFolder } from '../support/lasting-folders.js';
 import { ones } from '../support/problems.js';
 
 export const STRICT = ['-std=c++14', '-Wall', '-Wextra', '-Werror'];
@@ -129,11 +129,6 @@ export const sourcesOf = (design: Design): Files =>
 export const withoutReport = (log: string): string =>
   log.replace(/^(STREAM|CLAIM|LAUNCH) .*\n/gm, '');
 
-const root = mkdtempSync(join(tmpdir(), 'attnforge-hls-'));
-afterAll(() => rmSync(root, { recursive: true }));
-
-export const emptyFolder = (): string => mkdtempSync(join(root, 'a folder '));
-
 /** Shows every warning but the one about HLS pragmas. */
 const ALL_WARNINGS = [...STRICT, '-DATTNFORGE_ALL_WARNINGS', '-Wno-unknown-pragmas'];
 const BENCH = 'tb/hls/main.cpp';
@@ -144,7 +139,7 @@ export type Runner = (
 ) => Promise<{ stdout: string; stderr: string; exitCode?: number }>;
 
 export class Project {
-  readonly folder = emptyFolder();
+  readonly folder = lastingFolder();
   /** The file of the top function. */
   readonly top: string;
   private readonly objects = new Map<string, Promise<string>>();

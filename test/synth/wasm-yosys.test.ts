@@ -1,12 +1,10 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { afterEach, expect, it, vi } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { findYosys } from '../../src/analysis/synth/yosys.js';
 import { ToolError } from '../../src/support/errors.js';
 import { writeFiles } from '../../src/support/files/writing.js';
 import { scratchFolder } from '../support/checkpoint-runs.js';
-
-afterEach(() => void vi.unstubAllEnvs());
 
 it('prefers a native Yosys', async () => {
   expect(await findYosys()).toMatchObject({ bundled: false });

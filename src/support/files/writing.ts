@@ -3,7 +3,7 @@
  * serve: on a full disk, each takes a short write for a whole one and replaces the old file.
  */
 import { randomUUID } from 'node:crypto';
-import * as fs from 'node:fs';
+import fs from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { InputError } from '../errors.js';
 import { type Contents, piecesOf } from './contents.js';
