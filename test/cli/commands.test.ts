@@ -4,10 +4,10 @@ import { describe, expect, it } from 'vitest';
 import { writeTensors } from '../../src/support/files/tensor-files.js';
 import { editJson, expectClose, readAll, scratchFolder, tiny } from '../support/checkpoint-runs.js';
 import { attnforge, attnforgeJson, specFile } from '../support/cli.js';
-import { sequenceOf } from '../support/problems.js';
+import { NEAR_MEMORY, sequenceOf } from '../support/problems.js';
 
 const model = { kind: 'attention', heads: 2, dim: 6, tokens: 3 };
-const SMALL = { model, hardware: { rows: 4, tokenTile: 3 } };
+const SMALL = { model, hardware: { rows: 4, tokenTile: 3, memory: NEAR_MEMORY } };
 const NO_TOOLS = { PATH: '' };
 
 function inputFile(dim = 6): string {

@@ -21,7 +21,9 @@ describe('all-MiniLM-L6-v2', () => {
   it.each(['hls', 'verilator'])('has attention of its size equal the model on %s', async (sim) => {
     const model = { kind: 'attention', dim: 384, heads: 12, tokens: 128 };
     const spec = specFile({ model, hardware: { engines: 2, rows: 32, cols: 32 } });
-    expect(await attnforgeJson(['verify', spec, '--sim', sim])).toMatchObject({
+    // This run is too short to repay Verilator's optimised build.
+    const env = { OPTIMISE: 'OPT_FAST=-Og OPT_GLOBAL=-O0 VM_PARALLEL_BUILDS=0' };
+    expect(await attnforgeJson(['verify', spec, '--sim', sim], env)).toMatchObject({
       passed: true,
       compared: 128 * 384,
     });

@@ -6,9 +6,10 @@ import { describe, expect, it, vi } from 'vitest';
 import { writeTensors } from '../../src/support/files/tensor-files.js';
 import { readAll, scratchFile, scratchFolder, tiny } from '../support/checkpoint-runs.js';
 import { attnforge, attnforgeJson, inPackage, specFile } from '../support/cli.js';
+import { NEAR_MEMORY } from '../support/problems.js';
 
 const model = { kind: 'attention', heads: 2, dim: 6, tokens: 3 };
-const SMALL = { model, hardware: { rows: 4, tokenTile: 3 } };
+const SMALL = { model, hardware: { rows: 4, tokenTile: 3, memory: NEAR_MEMORY } };
 const small = () => specFile(SMALL);
 const onIcarus = () => ['verify', small(), '--sim', 'icarus'];
 const CLI = inPackage('dist/cli.js');

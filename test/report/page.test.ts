@@ -64,7 +64,7 @@ describe('attnforge report', () => {
       hardware: { device: 'kv260', rows: 4, cols: 4 },
     });
     const words = ['report', spec, '--out', out, '--input', INPUT, '--project', project];
-    const result = await attnforgeJson([...words, '--sim', 'icarus']);
+    const result = await attnforgeJson([...words, '--sim', 'verilator']);
     expect(result).toMatchObject({ exitCode: 0, out, passed: true });
     expect(result.vendorReports).toHaveLength(3);
     expect(readFileSync(out, 'utf8')).not.toMatch(/<script|https?:|file:|NaN|undefined|Infinity/);

@@ -7,7 +7,7 @@ import { projectFiles } from '../../src/emit/project/project.js';
 import type { Problem } from '../../src/runtime/problem.js';
 import type { Files } from '../../src/support/templates.js';
 import { DamagedVectors, IMAGE_HEADER_BYTES } from '../support/damaged-vectors.js';
-import { problemOf, quiet } from '../support/problems.js';
+import { NEAR_MEMORY, problemOf, quiet } from '../support/problems.js';
 import { SMALLEST } from './suite/faults.js';
 import { edited } from './suite/trial.js';
 
@@ -17,7 +17,8 @@ describe.each(['verilator', 'icarus'] as const)('the bench on %s', (simulator) =
   let project: Files;
   let damaged: DamagedVectors;
   beforeAll(async () => {
-    problem = await problemOf(SMALLEST, '111', '101');
+    const hardware = { ...SMALLEST.hardware, memory: NEAR_MEMORY };
+    problem = await problemOf({ ...SMALLEST, hardware }, '111', '101');
     golden = makeGolden(problem);
     damaged = new DamagedVectors(problem, golden.vectors);
     project = projectFiles(problem.design, true);

@@ -68,7 +68,7 @@ describe('Yosys', () => {
 
   it('puts each buffer into block RAM, and finds no latch', async () => {
     const cwd = await folderWith({ model: BLOCK, hardware: { rows: 4, cols: 4, busBits: 64 } });
-    const script = `read_verilog -sv ${filesIn(cwd)}; synth_xilinx -family xcup -flatten -top attnforge_top -run :map_ffram; select -assert-none t:*latch*; select -list t:RAMB*`;
+    const script = `read_verilog -sv ${filesIn(cwd)}; synth_xilinx -family xcup -top attnforge_top -run :map_ffram; flatten; select -assert-none t:*latch*; select -list t:RAMB*`;
     const { stdout } = await execa({ cwd })`yosys -p ${script}`;
     for (const buffer of [
       'u_blocks',

@@ -1,20 +1,23 @@
 /** Icarus has four states, so any bit that depends on what was never set shows. */
 import { it } from 'vitest';
 import { formProblem, holes } from '../support/forms.js';
-import { ones, problemOf } from '../support/problems.js';
+import { NEAR_MEMORY, ones, problemOf } from '../support/problems.js';
 import { expectEqualsModel } from '../support/simulated.js';
 import { BLOCK } from './suite/designs.js';
 
-it.each([1, 2])('a block on %i engines has none', async (engines) => {
-  const model = { ...BLOCK, dim: 15, ffn: 9, activation: 'gelu', tokens: 7 };
-  const hardware = { engines, rows: 4, cols: 4, pack: true, tokenTile: 4 };
+it.each([
+  [1, 1],
+  [2, 2],
+])('%i layers of a block on %i engines have none', async (layers, engines) => {
+  const model = { ...BLOCK, layers, dim: 15, ffn: 9, activation: 'gelu', tokens: 7 };
+  const hardware = { engines, rows: 4, cols: 4, pack: true, tokenTile: 4, memory: NEAR_MEMORY };
   await expectEqualsModel(await problemOf({ model, hardware }, ones(7), '101'), 'icarus', 30);
 });
 
 it('a causal core with a window has none', async () => {
   const spec = {
     model: { kind: 'core', heads: 2, headDim: 5, tokens: 11, causal: true, window: 3 },
-    hardware: { engines: 1, rows: 4, cols: 4, tokenTile: 8 },
+    hardware: { engines: 1, rows: 4, cols: 4, tokenTile: 8, memory: NEAR_MEMORY },
   };
   await expectEqualsModel(await formProblem(spec, [ones(11), holes(6)]), 'icarus', 30);
 });

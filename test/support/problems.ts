@@ -11,6 +11,9 @@ import { mergeCapacities } from '../../src/target/design/capacity.js';
 
 export const quiet = () => {};
 
+/** Icarus pays as much for a cycle of waiting as for one of work. */
+export const NEAR_MEMORY = { latency: 8 };
+
 export const designOf = async (spec: object) =>
   (await openDesign(parseSpec(spec, '.'), quiet)).design;
 

@@ -5,6 +5,9 @@
 // Plays the host: loads the images into the bench's `memory`, runs each launch through its
 // `control` port with no reset between them, and has the results checked.
 // With +reset=N, a first try is cut short by a reset, N cycles after its start.
+//
+// `prepare` has one caller, and its long loops use `repeat`, because Verilator copies a task into each
+// caller and unrolls `for` loops, and one huge function is slow to compile.
 module demo_tb_host (
   input  logic clk,
   output logic rst_n,
@@ -105,17 +108,22 @@ module demo_tb_host (
   task automatic configure;
     logic [AddressBits-1:0] offset;
     logic [31:0] low, high;
+    int buffer;
     expect_register(demo_tb_pkg::SignatureOffset, demo_pkg::Signature);
     // The status, the counters, and the unused addresses after them
-    for (int word = 0; word < ReportWords; word++) begin
-      expect_register(demo_tb_pkg::StatusOffset + AddressBits'(word * RegisterBytes), '0);
+    offset = demo_tb_pkg::StatusOffset;
+    repeat (ReportWords) begin
+      expect_register(offset, '0);
+      offset = offset + AddressBits'(RegisterBytes);
     end
     offset = demo_tb_pkg::CommandsOffset;
-    for (int buffer = 0; buffer < demo_tb_pkg::Buffers; buffer++) begin
+    buffer = 0;
+    repeat (demo_tb_pkg::Buffers) begin
       {high, low} = memory.storage.base_of(buffer);
       set_register(offset, low);
       set_register(offset + AddressBits'(RegisterBytes), high);
       offset = offset + AddressBits'(demo_tb_pkg::PointerStride);
+      buffer++;
     end
     set_register(demo_tb_pkg::GlobalInterruptOffset, InterruptsOn);
     set_register(demo_tb_pkg::InterruptEnableOffset, DoneInterrupt);
@@ -218,6 +226,7 @@ module demo_tb_host (
   endtask
 
   logic [31:0] results, launch_count;
+  logic cut_short;
   int cut_after;
 
   task automatic reset;
@@ -242,15 +251,18 @@ module demo_tb_host (
   initial begin
     in_earnest = 1'b0;
     if (!$value$plusargs("vectors=%s", vectors)) vectors = "vectors";
-    if ($value$plusargs("reset=%d", cut_after)) begin
+    cut_short = $value$plusargs("reset=%d", cut_after) != 0;
+    while (!in_earnest) begin
       prepare();
-      if (launch_count != 0) start_launch();
-      for (int i = 0; i < cut_after && irq !== 1'b1; i++) @(negedge clk);
-      launches.abandon();
+      in_earnest = !cut_short;
+      if (cut_short) begin
+        if (launch_count != 0) start_launch();
+        for (int i = 0; i < cut_after && irq !== 1'b1; i++) @(negedge clk);
+        launches.abandon();
+        cut_short = 1'b0;
+      end
     end
 
-    prepare();
-    in_earnest = 1'b1;
     scoreboard.open($sformatf("%s/%s", vectors, demo_tb_pkg::ExpectedFile), results);
     for (int launch = 0; launch < launch_count; launch++) begin
       start_launch();

@@ -10,6 +10,7 @@ VERILATOR_FLAGS := --cc --exe --main --timing -Wno-fatal -Wno-lint -Wno-style \
 	-O3 --x-assign fast --x-initial fast --output-split 20000 --output-split-cfuncs 500
 
 # This model is so small that compiling takes longer than simulating.
+VERILATOR_FLAGS += -fno-expand
 OPTIMISE ?= OPT_FAST=-Og OPT_GLOBAL=-O0 VM_PARALLEL_BUILDS=0
 
 .PHONY: build-verilator build-verilator-waves build-icarus
