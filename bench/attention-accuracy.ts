@@ -4,8 +4,8 @@ import { modelMachine } from '../src/analysis/sim/golden.js';
 import { openDesign } from '../src/api/open-design.js';
 import { randomSequence } from '../src/frontend/random.js';
 import { parseSpec } from '../src/frontend/spec/spec.js';
-import { allKept, type Sequence, type SequenceResult } from '../src/ir/network.js';
 import { runReference } from '../src/ir/reference/reference.js';
+import { allKept, type Sequence, type SequenceResult } from '../src/ir/sequence.js';
 import type { Row, Section } from './table.js';
 
 const HEAD_DIM = 64;

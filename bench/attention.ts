@@ -1,5 +1,5 @@
 /** Each form of attention in Verilator: one head of 64, on one 32x32 array. */
-import type { SparseLayout } from '../src/ir/network.js';
+import type { SparseLayout } from '../src/ir/sequence.js';
 import { count, percent } from '../src/support/wording.js';
 import { Dice } from './random-specs.js';
 import { RUN_HEADER, runCells, type Simulation, simulate } from './simulation.js';

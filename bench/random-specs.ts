@@ -2,7 +2,7 @@
 
 import { randomSequence } from '../src/frontend/random.js';
 import { parseSpec, type Spec } from '../src/frontend/spec/spec.js';
-import type { Sequence } from '../src/ir/network.js';
+import type { Sequence } from '../src/ir/sequence.js';
 
 export class Dice {
   private readonly random: (index: number) => number;

@@ -2,7 +2,8 @@
 
 import { outlineOf, tasksFor } from '../analysis/estimate/estimate.js';
 import type { Task } from '../analysis/estimate/rates.js';
-import type { Outline, Shape } from '../ir/network.js';
+import type { Outline } from '../ir/sequence.js';
+import type { Shape } from '../ir/shape.js';
 import { checkWishes, loadProblem, type OpenDesign, type Wishes } from '../runtime/problem.js';
 import { InputError } from '../support/errors.js';
 import { LIMITS } from '../support/limits.js';

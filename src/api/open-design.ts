@@ -4,7 +4,7 @@ import { resolveDesign } from '../compiler/design.js';
 import { checkHls } from '../emit/hls/design.js';
 import { openModel } from '../frontend/open.js';
 import type { ModelSpec, Spec } from '../frontend/spec/spec.js';
-import { mostKeys, type Shape } from '../ir/network.js';
+import { mostKeys, type Shape } from '../ir/shape.js';
 import type { OpenDesign } from '../runtime/problem.js';
 import type { Lengths } from '../runtime/processing/inputs.js';
 import type { Progress } from '../support/progress.js';

@@ -1,5 +1,5 @@
 import { inputOrSeeded } from '../api/options.js';
-import { countTokens } from '../ir/network.js';
+import { countTokens } from '../ir/sequence.js';
 import { InputError } from '../support/errors.js';
 import { plural } from '../support/wording.js';
 import {

@@ -2,7 +2,7 @@ import { estimate } from '../analysis/estimate/estimate.js';
 import { misfit, tightFit } from '../analysis/estimate/fit.js';
 import { fitsDeviceMemory, type ImageSizes } from '../compiler/device-memory.js';
 import { hlsForm } from '../emit/hls/design.js';
-import { countTokens } from '../ir/network.js';
+import { countTokens } from '../ir/sequence.js';
 import { count, describeBytes, plural } from '../support/wording.js';
 import { type Design, describeArrays } from '../target/design/design.js';
 import {

@@ -1,6 +1,6 @@
 /** A spec's design. Its hardware has the room and the parts that its program's commands use. */
 import { type Graph, nodesOf } from '../ir/graph.js';
-import { hidesKeys } from '../ir/network.js';
+import { hidesKeys } from '../ir/shape.js';
 import { LIMITS } from '../support/limits.js';
 import type { Capacity } from '../target/design/capacity.js';
 import { type Design, type DesignSpec, type Sizing, sizeDesign } from '../target/design/design.js';

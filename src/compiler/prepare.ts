@@ -1,6 +1,6 @@
 /** Rewrites a graph as one that computes the same, and loses less when it is rounded. */
 import type { Graph } from '../ir/graph.js';
-import type { Sequence } from '../ir/network.js';
+import type { Sequence } from '../ir/sequence.js';
 import { balance } from './passes/balance.js';
 import { balanceScores } from './passes/balance-scores.js';
 import { balanceValues } from './passes/balance-values.js';

@@ -1,7 +1,7 @@
 /** Where tensors lie in an engine's work memory. Every engine has the same layout. */
 
 import { type Graph, inputOf, type Node, nodesOf } from '../ir/graph.js';
-import { mostKeys } from '../ir/network.js';
+import { mostKeys } from '../ir/shape.js';
 import { type Sizing, summaryRows } from '../target/design/design.js';
 import { squareLines, WIDE_LINES } from '../target/isa/memory.js';
 import { pack } from './passes/allocate.js';

@@ -1,6 +1,6 @@
 /** The form of attention that a spec asks for. Combinations that we do not build are refused. */
 
-import type { AttentionShape } from '../ir/network.js';
+import type { AttentionShape } from '../ir/shape.js';
 import { InputError } from '../support/errors.js';
 import type { Spec } from './spec/spec.js';
 

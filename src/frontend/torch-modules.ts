@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { type AttentionSettings, GraphBuilder } from '../ir/builder.js';
 import type { Graph, Mixers, Node } from '../ir/graph.js';
 import { feedForward, type Projections, postNorm, preNorm, selfAttention } from '../ir/layers.js';
-import type { AttentionShape } from '../ir/network.js';
+import type { AttentionShape } from '../ir/shape.js';
 import { InputError } from '../support/errors.js';
 import { openTensors } from '../support/files/tensor-files.js';
 import { DEFAULT_TOKENS } from './spec/schema.js';

@@ -12,7 +12,7 @@ import {
   nodesOf,
   type RotationsNode,
 } from './graph.js';
-import type { Activation, Shape } from './network.js';
+import type { Activation, Shape } from './shape.js';
 
 export type NormSettings = Pick<NormNode, 'weights' | 'centres' | 'epsilon'>;
 

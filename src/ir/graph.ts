@@ -2,7 +2,7 @@
  * A model as a graph of operations on [tokens, width] tensors. A family builds one, passes rewrite
  * it, and the float reference, the compiler and every count of work read it.
  */
-import type { Activation, AttentionShape, Shape } from './network.js';
+import type { Activation, AttentionShape, Shape } from './shape.js';
 
 /** Tensors are read when they are asked for, so that a checkpoint is never in memory whole. */
 export interface Linear {

@@ -1,7 +1,7 @@
 /** The sublayers that most transformers are made of. */
 import type { AttentionSettings, GraphBuilder, NormSettings } from './builder.js';
 import type { Linear, Node, RotationsNode } from './graph.js';
-import type { Activation } from './network.js';
+import type { Activation } from './shape.js';
 
 export type Projections = Readonly<Record<'query' | 'key' | 'value' | 'output', Linear>>;
 

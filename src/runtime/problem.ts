@@ -1,7 +1,8 @@
 /** A design with its weights and inputs, and the answer that any machine gives for them. */
 
 import type { DecodingRules, Model, TextEmbedding, Workload } from '../frontend/workload.js';
-import type { LogitRows, Machine, Shape } from '../ir/network.js';
+import type { LogitRows, Machine } from '../ir/sequence.js';
+import type { Shape } from '../ir/shape.js';
 import { InputError } from '../support/errors.js';
 import type { Progress } from '../support/progress.js';
 import type { Design } from '../target/design/design.js';

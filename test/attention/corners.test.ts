@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { relativeError } from '../../bench/attention-accuracy.js';
 import { modelMachine } from '../../src/analysis/sim/golden.js';
-import type { Sequence } from '../../src/ir/network.js';
 import { runReference } from '../../src/ir/reference/reference.js';
+import type { Sequence } from '../../src/ir/sequence.js';
 import { changed, expectNearReference, formProblem, THREE_PASS } from '../support/forms.js';
 import { floatsOnModel, ones } from '../support/problems.js';
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { outlineOf } from '../../src/analysis/estimate/estimate.js';
 import { planProgram } from '../../src/compiler/program.js';
-import type { SparseLayout } from '../../src/ir/network.js';
+import type { SparseLayout } from '../../src/ir/sequence.js';
 import { planLaunches } from '../../src/runtime/driver/launches.js';
 import { onChipBytes } from '../../src/target/area/estimate.js';
 import { designOf } from '../support/problems.js';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import type { Machine } from '../../src/ir/network.js';
+import type { Machine } from '../../src/ir/sequence.js';
 import { solve } from '../../src/runtime/problem.js';
 import type { InputRequest } from '../../src/runtime/processing/inputs.js';
 import { chooseToken, type Sampling } from '../../src/runtime/processing/sampling.js';

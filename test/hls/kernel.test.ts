@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, it } from 'vitest';
-import type { Sequence } from '../../src/ir/network.js';
+import type { Sequence } from '../../src/ir/sequence.js';
 import { designOf, expectMatch, type Gains, networkOf, Project, sequenceOf } from './project.js';
 
 const SANITISERS = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all'];

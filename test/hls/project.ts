@@ -17,7 +17,7 @@ import { randomSequence } from '../../src/frontend/random.js';
 import { GraphBuilder } from '../../src/ir/builder.js';
 import type { Graph, Linear } from '../../src/ir/graph.js';
 import { type Projections, selfAttention } from '../../src/ir/layers.js';
-import { PLAIN_ATTENTION, type Sequence } from '../../src/ir/network.js';
+import type { Sequence } from '../../src/ir/sequence.js';
 import type { WideResults } from '../../src/runtime/driver/driver.js';
 import type { Problem } from '../../src/runtime/problem.js';
 import { writeFiles } from '../../src/support/files/writing.js';
@@ -26,6 +26,7 @@ import type { Files } from '../../src/support/templates.js';
 import type { Design } from '../../src/target/design/design.js';
 import { type DirectResult, directAttention } from '../support/direct-attention.js';
 import { holes, type Mask } from '../support/forms.js';
+import { PLAIN_ATTENTION } from '../support/graphs.js';
 import { lastingFolder } from '../support/lasting-folders.js';
 import { ones } from '../support/problems.js';
 

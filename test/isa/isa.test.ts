@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { planProgram } from '../../src/compiler/program.js';
-import { allKept } from '../../src/ir/network.js';
+import { allKept } from '../../src/ir/sequence.js';
 import { planLaunches } from '../../src/runtime/driver/launches.js';
 import { COMMAND_BYTES, decodeProgram, encodeProgram } from '../../src/target/isa/commands.js';
 import { registerMap } from '../../src/target/isa/registers.js';

@@ -2,7 +2,6 @@ import { mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { nodesOf } from '../../src/ir/graph.js';
-import { PLAIN_ATTENTION } from '../../src/ir/network.js';
 import type { Tensor } from '../../src/support/files/tensor.js';
 import { writeTensors } from '../../src/support/files/tensor-files.js';
 import { type TinyFamily, tinyTensors } from '../support/checkpoint.js';
@@ -17,7 +16,7 @@ import {
   writeJson,
 } from '../support/checkpoint-runs.js';
 import { tinyDecoder } from '../support/decoders.js';
-import { linearIn } from '../support/graphs.js';
+import { linearIn, PLAIN_ATTENTION } from '../support/graphs.js';
 
 const WEIGHTS = 'model.safetensors';
 const INDEX = 'model.safetensors.index.json';

@@ -1,11 +1,10 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { nodesOf } from '../../src/ir/graph.js';
-import { PLAIN_ATTENTION } from '../../src/ir/network.js';
 import { writeTensors } from '../../src/support/files/tensor-files.js';
 import { seededTensors } from '../support/checkpoint.js';
 import { load, open, refusal, runFloat, scratchFolder } from '../support/checkpoint-runs.js';
-import { linearIn } from '../support/graphs.js';
+import { linearIn, PLAIN_ATTENTION } from '../support/graphs.js';
 
 const attention = { kind: 'attention', dim: 4, heads: 2 };
 const SHAPES = {

@@ -4,7 +4,7 @@
  */
 
 import type { Graph, Linear } from '../../src/ir/graph.js';
-import type { Sequence } from '../../src/ir/network.js';
+import type { Sequence } from '../../src/ir/sequence.js';
 import {
   narrow,
   narrowingShift,

@@ -2,8 +2,9 @@
 import { expect } from 'vitest';
 import { gaussian, relativeError } from '../../bench/attention-accuracy.js';
 import { modelMachine } from '../../src/analysis/sim/golden.js';
-import type { Sequence, SequenceResult, Shape } from '../../src/ir/network.js';
 import { runReference } from '../../src/ir/reference/reference.js';
+import type { Sequence, SequenceResult } from '../../src/ir/sequence.js';
+import type { Shape } from '../../src/ir/shape.js';
 import type { Problem } from '../../src/runtime/problem.js';
 import { seededBatch } from '../../src/runtime/processing/seeded-inputs.js';
 import { problemOf } from './problems.js';

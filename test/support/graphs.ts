@@ -1,4 +1,4 @@
-/** Finds a graph's parts by their names. */
+/** Finds a graph's parts by their names, and states the simplest form of attention. */
 import { type Graph, labelOf, nodesOf } from '../../src/ir/graph.js';
 
 export function linearIn(graph: Graph, name: string, layer = 0) {
@@ -14,3 +14,5 @@ export const projectionsIn = (graph: Graph) => ({
   value: linearIn(graph, 'value'),
   output: linearIn(graph, 'output'),
 });
+
+export const PLAIN_ATTENTION = { form: 'softmax', causal: false, threePass: false } as const;

@@ -3,7 +3,7 @@ import { Dice } from '../../bench/random-specs.js';
 import { modelMachine } from '../../src/analysis/sim/golden.js';
 import { openDesign } from '../../src/api/open-design.js';
 import { parseSpec } from '../../src/frontend/spec/spec.js';
-import type { Sequence, SequenceResult } from '../../src/ir/network.js';
+import type { Sequence, SequenceResult } from '../../src/ir/sequence.js';
 import type { WideResults } from '../../src/runtime/driver/driver.js';
 import { type Problem, solve } from '../../src/runtime/problem.js';
 import { prepareInputs } from '../../src/runtime/processing/inputs.js';

@@ -1,8 +1,9 @@
 /** The bit-accurate model against the float reference, on one batch. */
 
 import type { Workload } from '../../frontend/workload.js';
-import { countKept, type Sequence, type SequenceResult, type Shape } from '../../ir/network.js';
 import { runReference, type Watcher } from '../../ir/reference/reference.js';
+import { countKept, type Sequence, type SequenceResult } from '../../ir/sequence.js';
+import type { Shape } from '../../ir/shape.js';
 import type { Problem } from '../../runtime/problem.js';
 import { collectOutputs, outputNames } from '../../runtime/processing/outputs.js';
 import { tunedGraph } from '../../runtime/tuned-graph.js';

@@ -1,6 +1,6 @@
 /** Running totals of how far some results are from others. */
 
-import { keptPositions } from '../../ir/network.js';
+import { keptPositions } from '../../ir/sequence.js';
 import type { Tokens } from '../../runtime/processing/embed.js';
 import { largestAt } from '../../support/files/tensor.js';
 

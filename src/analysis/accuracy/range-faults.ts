@@ -2,8 +2,8 @@
 
 import { PastRange } from '../../compiler/wide-range.js';
 import { labelOf } from '../../ir/graph.js';
-import type { Machine, Sequence, SequenceResult } from '../../ir/network.js';
 import { runReference } from '../../ir/reference/reference.js';
+import type { Machine, Sequence, SequenceResult } from '../../ir/sequence.js';
 import { type Problem, solve } from '../../runtime/problem.js';
 import { tunedGraph } from '../../runtime/tuned-graph.js';
 import { RangeFault, unlessRefused } from '../../support/errors.js';

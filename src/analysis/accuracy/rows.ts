@@ -1,6 +1,6 @@
 /** The rows of an output tensor that belong to a sequence's unmasked tokens. */
 
-import type { Outline } from '../../ir/network.js';
+import type { Outline } from '../../ir/sequence.js';
 import { coordinates, elementCount, type Tensor } from '../../support/files/tensor.js';
 
 /** Where an output has its batch, and the axes that are as long as a sequence, with their masks. */

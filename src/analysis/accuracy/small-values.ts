@@ -1,8 +1,8 @@
 /** Tells whether values that are too small for the wide format spoil a result. */
 import { fractionBitsOf } from '../../compiler/wide-range.js';
 import { type Graph, type Node, nodesOf, outputsIn } from '../../ir/graph.js';
-import { keptPositions, type Sequence, type SequenceResult } from '../../ir/network.js';
 import { runReference } from '../../ir/reference/reference.js';
+import { keptPositions, type Sequence, type SequenceResult } from '../../ir/sequence.js';
 import { underflowsIn } from '../../runtime/driver/underflow.js';
 import type { Design } from '../../target/design/design.js';
 import { LEAST_STEPS } from '../../target/numerics/formats.js';

@@ -2,7 +2,7 @@
 import { compile, type Executable } from '../../compiler/compile.js';
 import { fractionBitsOf } from '../../compiler/wide-range.js';
 import type { Graph, Node } from '../../ir/graph.js';
-import { countKept, type Sequence, type SequenceResult } from '../../ir/network.js';
+import { countKept, type Sequence, type SequenceResult } from '../../ir/sequence.js';
 import { drive } from '../../runtime/driver/driver.js';
 import { ModelAccelerator } from '../../runtime/emulated-board.js';
 import type { Design } from '../../target/design/design.js';

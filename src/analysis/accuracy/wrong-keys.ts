@@ -2,8 +2,9 @@
 
 import { openModel } from '../../frontend/open.js';
 import type { Spec } from '../../frontend/spec/spec.js';
-import { ACTIVATION_NAMES, countKept, type Shape } from '../../ir/network.js';
 import { runReference } from '../../ir/reference/reference.js';
+import { countKept } from '../../ir/sequence.js';
+import { ACTIVATION_NAMES, type Shape } from '../../ir/shape.js';
 import type { Problem } from '../../runtime/problem.js';
 import { InputError } from '../../support/errors.js';
 import { outputsOf } from './accuracy.js';

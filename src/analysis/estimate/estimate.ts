@@ -2,7 +2,8 @@
 
 import { fitsDeviceMemory, type ImageSizes, imageSizes } from '../../compiler/device-memory.js';
 import { planProgram } from '../../compiler/program.js';
-import { allKept, type LogitRows, type Outline, type Shape } from '../../ir/network.js';
+import { allKept, type LogitRows, type Outline } from '../../ir/sequence.js';
+import type { Shape } from '../../ir/shape.js';
 import { estimateResources, onChipBytes } from '../../target/area/estimate.js';
 import type { Resources } from '../../target/area/resources.js';
 import type { Design } from '../../target/design/design.js';

@@ -4,7 +4,7 @@
  */
 
 import { busyEngines } from '../../emit/hls/design.js';
-import { countKept, type Outline } from '../../ir/network.js';
+import { countKept, type Outline } from '../../ir/sequence.js';
 import type { Design } from '../../target/design/design.js';
 import { MANTISSA_BITS, WIDE_BITS } from '../../target/numerics/formats.js';
 

@@ -1,7 +1,7 @@
 /** What a count of cycles means for a given batch. */
 
 import type { AttentionNode, Graph, LinearNode, Node } from '../../ir/graph.js';
-import type { LogitRows, Outline } from '../../ir/network.js';
+import type { LogitRows, Outline } from '../../ir/sequence.js';
 import { visibilityOf } from '../../runtime/driver/visibility.js';
 import type { Design } from '../../target/design/design.js';
 

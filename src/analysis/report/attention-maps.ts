@@ -1,8 +1,8 @@
 /** One sequence's attention probabilities, from the float reference, pooled to a size for a page. */
 
 import type { AttentionNode } from '../../ir/graph.js';
-import { countKept, keptPositions } from '../../ir/network.js';
 import type { Listener } from '../../ir/reference/attention.js';
+import { countKept, keptPositions } from '../../ir/sequence.js';
 import type { Problem } from '../../runtime/problem.js';
 import { loadDetokenizer } from '../../runtime/processing/tokenizer.js';
 

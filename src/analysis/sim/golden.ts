@@ -8,7 +8,7 @@ import { hlsVectors } from '../../emit/hls/vectors.js';
 import { encodeResults } from '../../emit/vectors/results-file.js';
 import { rtlVectors } from '../../emit/vectors/rtl-vectors.js';
 import { VECTOR_FILES } from '../../emit/vectors/stored.js';
-import type { Machine } from '../../ir/network.js';
+import type { Machine } from '../../ir/sequence.js';
 import { drive, type WideResults } from '../../runtime/driver/driver.js';
 import { type LaunchRecord, ModelAccelerator } from '../../runtime/emulated-board.js';
 import { type Answer, type Problem, solve } from '../../runtime/problem.js';

@@ -3,7 +3,7 @@
 import { resolveDesign } from '../../compiler/design.js';
 import type { Device } from '../../frontend/spec/devices.js';
 import type { Graph } from '../../ir/graph.js';
-import type { Shape } from '../../ir/network.js';
+import type { Shape } from '../../ir/shape.js';
 import { unlessRefused } from '../../support/errors.js';
 import { LIMITS } from '../../support/limits.js';
 import { freeResources } from '../../target/area/resources.js';

@@ -3,7 +3,7 @@
 import { macsOf, type Task } from '../../analysis/estimate/rates.js';
 import { shard } from '../../compiler/passes/shard.js';
 import { type Graph, nodesOf, weightCounts } from '../../ir/graph.js';
-import { countTokens } from '../../ir/network.js';
+import { countTokens } from '../../ir/sequence.js';
 import type { Design } from '../../target/design/design.js';
 import { sustainedRate } from '../../target/design/memory-system.js';
 import { loaderLanes, mantissaLines } from '../../target/isa/weights.js';

@@ -1,6 +1,6 @@
 /** Each form of attention as commands, from Q in the block buffer and K and V in memory. */
 import type { AttentionNode } from '../../ir/graph.js';
-import { masksByHead } from '../../ir/network.js';
+import { masksByHead } from '../../ir/shape.js';
 import type { Geometry } from '../../target/design/geometry.js';
 import type { KeyValueRegions, Region, WorkLayout } from '../work-layout.js';
 import {

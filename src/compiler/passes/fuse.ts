@@ -14,7 +14,7 @@ import {
   type RopeNode,
   usersIn,
 } from '../../ir/graph.js';
-import type { Activation } from '../../ir/network.js';
+import type { Activation } from '../../ir/shape.js';
 
 export interface Matmul {
   readonly kind: 'matmul';

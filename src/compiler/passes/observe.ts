@@ -1,7 +1,7 @@
 /** Runs a probe through the float graph, and notes how large each channel of each tensor is. */
 import { type Graph, labelOf, type Node } from '../../ir/graph.js';
-import type { Sequence } from '../../ir/network.js';
 import { runReference } from '../../ir/reference/reference.js';
+import type { Sequence } from '../../ir/sequence.js';
 
 /** One number for each channel. */
 export type Channels = Float64Array;

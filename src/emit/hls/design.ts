@@ -1,6 +1,6 @@
 /** Which form of HLS a design gets, and what the fixed-shape kernels take from it. */
 
-import { hidesKeys } from '../../ir/network.js';
+import { hidesKeys } from '../../ir/shape.js';
 import { InputError } from '../../support/errors.js';
 import type { Design } from '../../target/design/design.js';
 

@@ -1,5 +1,5 @@
 /** The rules that build and run either form's bench with an ordinary compiler. */
-import type { Shape } from '../../ir/network.js';
+import type { Shape } from '../../ir/shape.js';
 import { render } from '../../support/templates.js';
 
 /** Below about this much work, a run is shorter than the time that more optimisation takes. */

@@ -1,6 +1,6 @@
 /** The memory ports of the programmable HLS, and the buffers that a simulation puts behind them. */
 import { planProgram } from '../../compiler/program.js';
-import { hidesKeys, masksByHead, mostKeys } from '../../ir/network.js';
+import { hidesKeys, masksByHead, mostKeys } from '../../ir/shape.js';
 import { type Design, summaryRows } from '../../target/design/design.js';
 import { COMMAND_RECORDS } from '../../target/isa/commands.js';
 import { tileRecords } from '../../target/isa/schedule.js';

@@ -1,6 +1,6 @@
 /** The C++ of the fixed-shape kernels and of their benches. It depends on shapes, never on weights. */
 
-import { mostKeys, type Shape } from '../../ir/network.js';
+import { mostKeys, type Shape } from '../../ir/shape.js';
 import { type Files, listAssets, readAsset, render } from '../../support/templates.js';
 import type { Design } from '../../target/design/design.js';
 import { toFactor } from '../../target/numerics/fixed.js';

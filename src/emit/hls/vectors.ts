@@ -1,6 +1,7 @@
 /** The weights and inputs that a kernel's bench reads. */
 import type { Graph } from '../../ir/graph.js';
-import type { Sequence, Shape } from '../../ir/network.js';
+import type { Sequence } from '../../ir/sequence.js';
+import type { Shape } from '../../ir/shape.js';
 import type { Files } from '../../support/templates.js';
 import { type Part, STORED_FORMATS, store, VECTOR_FILES } from '../vectors/stored.js';
 import type { HlsDesign } from './design.js';

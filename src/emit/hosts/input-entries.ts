@@ -1,6 +1,6 @@
 /** The tensors that a model takes, and the look-ups that make the accelerator's rows of them. */
 import type { ImageEmbedding, Table, TextEmbedding, Workload } from '../../frontend/workload.js';
-import type { Shape } from '../../ir/network.js';
+import type { Shape } from '../../ir/shape.js';
 import { rotationAt } from '../../runtime/driver/inputs.js';
 import { embedImage } from '../../runtime/processing/embed.js';
 import { fromWide, toWide } from '../../target/numerics/fixed.js';

@@ -6,7 +6,7 @@ import type { Program } from '../../compiler/program.js';
 import { fractionBitsOf } from '../../compiler/wide-range.js';
 import type { Region, WorkLayout } from '../../compiler/work-layout.js';
 import { inputOf, type Node, nodesOf } from '../../ir/graph.js';
-import { masksByHead, mostKeys } from '../../ir/network.js';
+import { masksByHead, mostKeys } from '../../ir/shape.js';
 import type { CoreScales } from '../../runtime/driver/core-scales.js';
 import { type Design, summaryRows } from '../../target/design/design.js';
 import type { Spread } from '../../target/design/geometry.js';

@@ -1,6 +1,6 @@
 /** Reads config.json: the keys that every family has, and the checks for those of its own. */
 import { z } from 'zod';
-import type { Activation } from '../../ir/network.js';
+import type { Activation } from '../../ir/shape.js';
 import { checkJson, readJson } from '../../support/files/json.js';
 import { LIMITS } from '../../support/limits.js';
 import { either } from '../../support/wording.js';

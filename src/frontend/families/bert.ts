@@ -2,7 +2,7 @@
 import { GraphBuilder } from '../../ir/builder.js';
 import type { Graph } from '../../ir/graph.js';
 import { feedForward, postNorm, selfAttention } from '../../ir/layers.js';
-import type { Activation } from '../../ir/network.js';
+import type { Activation } from '../../ir/shape.js';
 import { type Config, KEY } from '../checkpoint/config.js';
 import { layerNorm, linear, table, type Weights, within } from '../weights.js';
 import type { HostActivation, Summary, TextEmbedding } from '../workload.js';

@@ -1,6 +1,6 @@
 /** What a kind of checkpoint has to say for itself. Each family is one file beside this one. */
 import type { Graph } from '../../ir/graph.js';
-import type { AttentionShape } from '../../ir/network.js';
+import type { AttentionShape } from '../../ir/shape.js';
 import type { Inherited } from '../attention-shape.js';
 import type { Config } from '../checkpoint/config.js';
 import type { Repository } from '../repository.js';

@@ -1,6 +1,6 @@
 /** Every key of a spec, with its limits and defaults. */
 import { z } from 'zod';
-import { ACTIVATION_NAMES } from '../../ir/network.js';
+import { ACTIVATION_NAMES } from '../../ir/shape.js';
 import { FRACTION_BITS, LIMITS } from '../../support/limits.js';
 import { DEVICE_KEYS, device } from './device-schema.js';
 import { choice, flag, oneOrList, powerOfTwo, real, section, text, whole } from './fields.js';

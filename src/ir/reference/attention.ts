@@ -1,6 +1,6 @@
 /** Every form of attention in floating point, from its definition. Heads lie side by side in a row. */
 import type { AttentionNode, Mixers } from '../graph.js';
-import type { SparseLayout } from '../network.js';
+import type { SparseLayout } from '../sequence.js';
 
 /** One sequence's unmasked rows, and the positions that they have. */
 export interface Operands {

@@ -1,6 +1,6 @@
 /** The operations of a transformer on row-major float32 matrices, with sums in double precision. */
 import type { Linear, NormNode } from '../graph.js';
-import type { Activation } from '../network.js';
+import type { Activation } from '../shape.js';
 import { eachSlab } from '../slabs.js';
 
 const TILE_ROWS = 4;

@@ -6,7 +6,7 @@ import {
   type Machine,
   type Sequence,
   type SequenceResult,
-} from '../network.js';
+} from '../sequence.js';
 import { attend, gradients, type Listener, type Operands, turn } from './attention.js';
 import { ACTIVATIONS, affine, normalise } from './operations.js';
 

@@ -3,7 +3,8 @@
  * but the keys' blocks would spend their bits on it. The gradients of Q and K ignore V's common part
  * too, so a backward pass takes that out as well, and the host adds it back to the output.
  */
-import { keptPositions, type Sequence, type SequenceResult, type Shape } from '../../ir/network.js';
+import { keptPositions, type Sequence, type SequenceResult } from '../../ir/sequence.js';
+import type { Shape } from '../../ir/shape.js';
 import { visibilityOf } from './visibility.js';
 
 /** A squared distance is large beside another if it is this many times that one. */

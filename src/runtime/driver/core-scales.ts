@@ -3,7 +3,8 @@
  * these tensors, so it chooses them for each sequence and each group of heads, from unmasked values.
  */
 
-import type { Sequence, Shape } from '../../ir/network.js';
+import type { Sequence } from '../../ir/sequence.js';
+import type { Shape } from '../../ir/shape.js';
 import type { Design } from '../../target/design/design.js';
 import { peakOf } from '../../target/numerics/blocks.js';
 import { NORMALISED_FRACTION_BITS, WIDE_BITS } from '../../target/numerics/formats.js';

@@ -1,7 +1,8 @@
 /** Runs a batch on an accelerator, launch by launch, as the host of a board would. */
 
 import type { Program } from '../../compiler/program.js';
-import type { Machine, Shape } from '../../ir/network.js';
+import type { Machine } from '../../ir/sequence.js';
+import type { Shape } from '../../ir/shape.js';
 import type { Design } from '../../target/design/design.js';
 import type { Tile } from '../../target/isa/schedule.js';
 import { centred } from './centring.js';

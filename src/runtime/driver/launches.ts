@@ -3,7 +3,8 @@
  * with no padding, or one sequence that is longer than a tile. Masked tokens take no place at all.
  */
 import type { WorkLayout } from '../../compiler/work-layout.js';
-import { hidesKeys, type LogitRows, masksByHead, type Outline } from '../../ir/network.js';
+import type { LogitRows, Outline } from '../../ir/sequence.js';
+import { hidesKeys, masksByHead } from '../../ir/shape.js';
 import { InputError } from '../../support/errors.js';
 import { type Design, summaryRows } from '../../target/design/design.js';
 import { WIDE_LINES } from '../../target/isa/memory.js';

@@ -2,7 +2,7 @@
 import type { Program } from '../../compiler/program.js';
 import { fractionBitsOf } from '../../compiler/wide-range.js';
 import type { Region, WorkLayout } from '../../compiler/work-layout.js';
-import type { LogitRows, Sequence, SequenceResult } from '../../ir/network.js';
+import type { LogitRows, Sequence, SequenceResult } from '../../ir/sequence.js';
 import type { Design } from '../../target/design/design.js';
 import { headWidth, type Spread } from '../../target/design/geometry.js';
 import { type LineMemory, WIDE_LINES } from '../../target/isa/memory.js';

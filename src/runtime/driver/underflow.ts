@@ -4,7 +4,7 @@
  */
 import { fractionBitsOf } from '../../compiler/wide-range.js';
 import { type Graph, inputOf, type Node } from '../../ir/graph.js';
-import { keptPositions, type Sequence, type SequenceResult } from '../../ir/network.js';
+import { keptPositions, type Sequence, type SequenceResult } from '../../ir/sequence.js';
 import type { Design } from '../../target/design/design.js';
 import { LEAST_STEPS } from '../../target/numerics/formats.js';
 

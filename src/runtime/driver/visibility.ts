@@ -1,5 +1,6 @@
 /** Which keys each query sees. Masked tokens have no place here: indexes count unmasked ones. */
-import { keptPositions, type Outline, type Shape } from '../../ir/network.js';
+import { keptPositions, type Outline } from '../../ir/sequence.js';
+import type { Shape } from '../../ir/shape.js';
 
 /** How many of the ascending `positions` lie before `position`. */
 function countBefore(positions: Int32Array, position: number): number {

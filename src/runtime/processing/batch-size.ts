@@ -1,7 +1,8 @@
 /** Refuses a batch that is too large to hold, before any work is done on it. */
 
 import { mostTokensOf, type Workload } from '../../frontend/workload.js';
-import { type LogitRows, mostKeys, type Sequence, type Shape } from '../../ir/network.js';
+import type { LogitRows, Sequence } from '../../ir/sequence.js';
+import { mostKeys, type Shape } from '../../ir/shape.js';
 import { InputError } from '../../support/errors.js';
 import { LIMITS } from '../../support/limits.js';
 import { plural } from '../../support/wording.js';

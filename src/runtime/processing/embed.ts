@@ -1,7 +1,8 @@
 /** The look-ups that turn tokens or pixels into the rows that enter the network. */
 
 import type { ImageEmbedding, Table, TextEmbedding } from '../../frontend/workload.js';
-import type { Sequence, Shape } from '../../ir/network.js';
+import type { Sequence } from '../../ir/sequence.js';
+import type { Shape } from '../../ir/shape.js';
 
 export interface Tokens {
   readonly ids: ArrayLike<number>;

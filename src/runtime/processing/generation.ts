@@ -2,8 +2,9 @@
 
 import { randomSequence } from '../../frontend/random.js';
 import type { DecodingRules, TextEmbedding, Workload } from '../../frontend/workload.js';
-import type { Machine } from '../../ir/network.js';
-import { allKept, type LogitRows, type SequenceResult, type Shape } from '../../ir/network.js';
+import type { Machine } from '../../ir/sequence.js';
+import { allKept, type LogitRows, type SequenceResult } from '../../ir/sequence.js';
+import type { Shape } from '../../ir/shape.js';
 import { InputError } from '../../support/errors.js';
 import { adjustLogits } from './decoding-rules.js';
 import { embedTokens, type Tokens } from './embed.js';

@@ -1,7 +1,7 @@
 /** From what the user has (tensors, text, images or only a seed) to the network's sequences. */
 
 import type { Workload } from '../../frontend/workload.js';
-import type { Sequence } from '../../ir/network.js';
+import type { Sequence } from '../../ir/sequence.js';
 import { InputError } from '../../support/errors.js';
 import { inMemory, type Tensor } from '../../support/files/tensor.js';
 import { openTensors } from '../../support/files/tensor-files.js';

@@ -1,7 +1,8 @@
 /** From the network's results to the named tensors that the user gets. */
 
 import type { Summary, Workload } from '../../frontend/workload.js';
-import type { SequenceResult, Shape } from '../../ir/network.js';
+import type { SequenceResult } from '../../ir/sequence.js';
+import type { Shape } from '../../ir/shape.js';
 import { elementCount, swapAxes, type Tensor } from '../../support/files/tensor.js';
 import type { Batch } from './inputs.js';
 import { summariser, summaryWidth } from './summary.js';

@@ -1,7 +1,7 @@
 /** A short made-up input, from which the compiler learns how large a model's tensors grow. */
 import { randomSequence } from '../../frontend/random.js';
 import type { Workload } from '../../frontend/workload.js';
-import { allKept, type Sequence } from '../../ir/network.js';
+import { allKept, type Sequence } from '../../ir/sequence.js';
 import { FRACTION_BITS } from '../../support/limits.js';
 import { embedImage, embedTokens } from './embed.js';
 import { UNIT_REACH, uniform } from './seeded-inputs.js';

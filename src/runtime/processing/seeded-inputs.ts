@@ -2,13 +2,8 @@
 
 import { type RandomSequence, randomSequence } from '../../frontend/random.js';
 import type { Workload } from '../../frontend/workload.js';
-import {
-  allKept,
-  mostKeys,
-  type Sequence,
-  type Shape,
-  type SparseLayout,
-} from '../../ir/network.js';
+import { allKept, type Sequence, type SparseLayout } from '../../ir/sequence.js';
+import { mostKeys, type Shape } from '../../ir/shape.js';
 import { embedImage, embedTokens, type Tokens } from './embed.js';
 import type { Batch } from './inputs.js';
 

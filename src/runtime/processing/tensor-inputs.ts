@@ -1,13 +1,8 @@
 /** Makes the sequences of a workload from the tensors of an input file. */
 
 import type { ImageEmbedding, Table, TextEmbedding, Workload } from '../../frontend/workload.js';
-import {
-  allKept,
-  mostKeys,
-  type Sequence,
-  type Shape,
-  type SparseLayout,
-} from '../../ir/network.js';
+import { allKept, type Sequence, type SparseLayout } from '../../ir/sequence.js';
+import { mostKeys, type Shape } from '../../ir/shape.js';
 import { InputError } from '../../support/errors.js';
 import { type StoredTensors, showShape, swapAxes } from '../../support/files/tensor.js';
 import { NAMELESS } from '../../support/files/tensor-files.js';

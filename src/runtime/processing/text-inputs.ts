@@ -1,7 +1,7 @@
 /** From the user's texts, or pairs of texts, to tokens. */
 
 import type { TextEmbedding, Workload } from '../../frontend/workload.js';
-import { allKept } from '../../ir/network.js';
+import { allKept } from '../../ir/sequence.js';
 import { InputError } from '../../support/errors.js';
 import { readUserText } from '../../support/files/text.js';
 import { LIMITS } from '../../support/limits.js';

@@ -3,7 +3,7 @@
 import type { Device } from '../../frontend/spec/devices.js';
 import type { Spec } from '../../frontend/spec/spec.js';
 import { type Graph, type NormNode, nodesOf } from '../../ir/graph.js';
-import type { Shape } from '../../ir/network.js';
+import type { Shape } from '../../ir/shape.js';
 import { InputError } from '../../support/errors.js';
 import { plural } from '../../support/wording.js';
 import { NORM } from '../isa/commands.js';

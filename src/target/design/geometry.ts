@@ -1,5 +1,5 @@
 /** How the tensors around attention, and those that the host sees, are cut into columns and shared among the engines. */
-import type { Shape } from '../../ir/network.js';
+import type { Shape } from '../../ir/shape.js';
 
 export interface ArraySize {
   readonly engines: number;

@@ -1,5 +1,5 @@
 /** The sizes of the RTL's buffers and words, which the generator and the estimates both use. */
-import { ACTIVATION_NAMES, type Activation } from '../../ir/network.js';
+import { ACTIVATION_NAMES, type Activation } from '../../ir/shape.js';
 import { loaderLanes } from '../isa/weights.js';
 import {
   EXPONENT_BITS,

@@ -1,5 +1,5 @@
 /** The commands that the model and the RTL both run. */
-import { ACTIVATION_NAMES } from '../../ir/network.js';
+import { ACTIVATION_NAMES } from '../../ir/shape.js';
 import { FACTOR_BITS, FACTOR_SHIFT_BITS } from '../numerics/formats.js';
 import {
   choice,

@@ -1,5 +1,5 @@
 /** Interpolated tables, computed once here for every back end. */
-import type { Activation } from '../../ir/network.js';
+import type { Activation } from '../../ir/shape.js';
 import { powerOfTwo, roundShift } from './fixed.js';
 import { TABLE_FRACTION_BITS, TABLE_STEP_BITS } from './formats.js';
 

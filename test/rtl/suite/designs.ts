@@ -1,6 +1,6 @@
 /** Designs that between them have every part of the RTL, on inputs that reach its corners. */
 import { join } from 'node:path';
-import type { Sequence } from '../../../src/ir/network.js';
+import type { Sequence } from '../../../src/ir/sequence.js';
 import { writeTensors } from '../../../src/support/files/tensor-files.js';
 import { tinyTensors } from '../../support/checkpoint.js';
 import { tiny } from '../../support/checkpoint-runs.js';

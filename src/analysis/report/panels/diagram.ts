@@ -1,7 +1,7 @@
 /** The sizes in the block diagram. */
 
 import { USUAL_DEVICE } from '../../../frontend/spec/devices.js';
-import { ACTIVATION_NAMES } from '../../../ir/network.js';
+import { ACTIVATION_NAMES } from '../../../ir/shape.js';
 import { plural } from '../../../support/wording.js';
 import { type Buffer, hardwareOf } from '../../../target/design/hardware.js';
 import { sustainedRate } from '../../../target/design/memory-system.js';

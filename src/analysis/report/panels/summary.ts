@@ -1,7 +1,7 @@
 /** The page's heading and its headline figures. */
 import { fitsDeviceMemory } from '../../../compiler/device-memory.js';
 import { describeGraph } from '../../../emit/project/project.js';
-import { countTokens } from '../../../ir/network.js';
+import { countTokens } from '../../../ir/sequence.js';
 import { plural } from '../../../support/wording.js';
 import { fitOf, misfit, tightFit } from '../../estimate/fit.js';
 import type { Performance } from '../../estimate/rates.js';
