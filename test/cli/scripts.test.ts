@@ -14,11 +14,12 @@ const small = () => specFile(SMALL);
 const onIcarus = () => ['verify', small(), '--sim', 'icarus'];
 const CLI = inPackage('dist/cli.js');
 
+/** Every sequence but the first is wholly masked. */
 function maskedInput(batch: number): string {
   const path = join(scratchFolder(), 'in.npz');
   const tensors = {
     hidden_states: { shape: [batch, 3, 6], data: new Float32Array(batch * 18).fill(1) },
-    attention_mask: { shape: [batch, 3], data: new Float32Array(batch * 3) },
+    attention_mask: { shape: [batch, 3], data: new Float32Array(batch * 3).fill(1, 0, 3) },
   };
   writeTensors(path, new Map(Object.entries(tensors)));
   return path;
@@ -71,14 +72,19 @@ describe('the command line', () => {
     });
   });
 
-  it.each(['model', 'reference', 'icarus'])('gives zeros for a masked batch on %s', async (on) => {
-    const output = join(scratchFolder(), 'out.npz');
-    const words = ['run', small(), '--input', maskedInput(2), '--output', output, '--on', on];
-    const report = await attnforgeJson(words);
-    expect(report.exitCode).toBe(0);
-    expect(Object.values(report)).not.toContain(null);
-    expect(readAll(output).output.data).toEqual(new Float32Array(36));
-  });
+  it.each(['model', 'reference', 'icarus'])(
+    'gives zeros for a masked sequence on %s',
+    async (on) => {
+      const output = join(scratchFolder(), 'out.npz');
+      const words = ['run', small(), '--input', maskedInput(2), '--output', output, '--on', on];
+      const report = await attnforgeJson(words);
+      expect(report.exitCode).toBe(0);
+      expect(Object.values(report)).not.toContain(null);
+      const { data } = readAll(output).output;
+      expect(data.subarray(0, 18)).not.toEqual(new Float32Array(18));
+      expect(data.subarray(18)).toEqual(new Float32Array(18));
+    },
+  );
 });
 
 describe('a spec that is too large as a whole', () => {

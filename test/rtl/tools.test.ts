@@ -71,11 +71,11 @@ describe('Yosys', () => {
     const script = `read_verilog -sv ${filesIn(cwd)}; synth_xilinx -family xcup -top attnforge_top -run :map_ffram; flatten; select -assert-none t:*latch*; select -list t:RAMB*`;
     const { stdout } = await execa({ cwd })`yosys -p ${script}`;
     for (const buffer of [
-      'u_blocks',
-      'g_wide.u_rows',
+      'u_blocks.g_column[0].u_ram',
+      'u_wide.u_rows.g_column[0].u_ram',
       'u_accumulator.u_sums',
       'g_pass[0].u_rows',
-      'u_reader.u_words',
+      'u_reader.u_words.g_slice[0]',
     ]) {
       expect(stdout.slice(stdout.lastIndexOf('Executing'))).toContain(`${buffer}.words`);
     }
