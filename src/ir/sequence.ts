@@ -30,6 +30,8 @@ export interface Sequence extends Outline {
   /** A core's, each [key positions, kvHeads * headDim]. */
   readonly keys?: Float32Array;
   readonly values?: Float32Array;
+  /** The keys as the driver centres them for the gradient of Q. */
+  readonly gradientKeys?: Float32Array;
   /** [positions, dim]. */
   readonly outputGradient?: Float32Array;
 }

@@ -42,7 +42,7 @@ describe.each([false, true])('causal: %s', (causal) => {
       keys: offset(keys, 3),
       values: offset(values, 3, 'of values'),
     }));
-    expectNearReference(problem, 0.05);
+    expectNearReference(problem, 0.04);
   });
 });
 

@@ -81,7 +81,7 @@ function coreUploads(design: Design, { work }: Program): Items {
     [name]: upload(
       tensor,
       'transposed',
-      (tensor === 'k' ? ofKeys : ofQueries)(backward[name], name),
+      (name === 'keysTransposed' ? ofKeys : ofQueries)(backward[name], name),
     ),
   });
   return {
@@ -90,7 +90,7 @@ function coreUploads(design: Design, { work }: Program): Items {
     gradients: upload('grad_output', 'blocks', ofQueries(backward.gradients, 'gradients')),
     ...transposed('grad_output', 'gradientsTransposed'),
     ...transposed('q', 'queriesTransposed'),
-    ...transposed('k', 'keysTransposed'),
+    ...transposed('gradient_keys', 'keysTransposed'),
   };
 }
 

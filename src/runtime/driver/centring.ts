@@ -28,18 +28,25 @@ function causalCentre([first, second, third]: readonly Float32Array[]): Float32A
   return squaredDistance(first) > APART * Math.min(toSecond, toThird) ? first : undefined;
 }
 
-/** One row that is typical of the unmasked ones. No outlier drags a column's median away. */
+/** Each column's, over the unmasked rows. No outlier drags it away. */
+function medians(
+  { kvHeads, headDim }: Shape,
+  rows: Float32Array,
+  positions: Int32Array,
+): Float32Array {
+  const width = kvHeads * headDim;
+  return new Float32Array(width).map((_, column) => {
+    const values = Float32Array.from(positions, (position) => rows[position * width + column]);
+    return values.sort()[(values.length - 1) >> 1] ?? 0;
+  });
+}
+
+/** One row that is typical of the unmasked ones. */
 function centreOf(shape: Shape, rows: Float32Array, positions: Int32Array): Float32Array {
   const { kvHeads, headDim, attention } = shape;
+  if (!attention.causal) return medians(shape, rows, positions);
   const width = kvHeads * headDim;
   const centre = new Float32Array(width);
-  if (positions.length === 0) return centre;
-  if (!attention.causal) {
-    return centre.map((_, column) => {
-      const values = Float32Array.from(positions, (position) => rows[position * width + column]);
-      return values.sort()[(values.length - 1) >> 1];
-    });
-  }
   for (let start = 0; start < width; start += headDim) {
     const firstRows = Array.from(positions.subarray(0, 3), (position) =>
       rows.subarray(position * width + start).subarray(0, headDim),
@@ -83,5 +90,7 @@ export function centred(shape: Shape, sequence: Sequence): Centred {
     }
     return { ...result, hidden };
   }
-  return { sequence: { ...withKeys, values: less(values, centre) }, restore };
+  // dQ = dS K ignores a common part too, and as it reaches no output, the median can always serve.
+  const gradientKeys = less(withKeys.keys, medians(shape, withKeys.keys, positions));
+  return { sequence: { ...withKeys, gradientKeys, values: less(values, centre) }, restore };
 }

@@ -13,7 +13,9 @@ import { type CoreScales, coreScales } from './core-scales.js';
 import { cutIntoTiles, type LaunchPlan, type Member, mixerOffset } from './launches.js';
 import { type Row, type Rows, type Upload, Uploads } from './uploads.js';
 
-type Tensor = 'hidden' | 'patches' | 'keys' | 'values' | 'outputGradient';
+type Tensor = 'hidden' | 'patches' | 'keys' | 'values' | 'gradientKeys' | 'outputGradient';
+
+const isOfKeys = (tensor: Tensor): boolean => ['keys', 'values', 'gradientKeys'].includes(tensor);
 
 /** RoPE's cosine and sine for each pair of a head, side by side. */
 export const rotationAt = (position: number, frequencies: readonly number[]): number[] =>
@@ -64,7 +66,7 @@ class InputWriter {
     for (const [scale, tensor, spread] of [
       ['gradientsTransposed', 'outputGradient', queries],
       ['queriesTransposed', 'hidden', queries],
-      ['keysTransposed', 'keys', values],
+      ['keysTransposed', 'gradientKeys', values],
     ] as const) {
       uploads.transposed(backward[scale], spread, this.rowsOf(tensor, scale));
     }
@@ -131,7 +133,7 @@ class InputWriter {
 
   private rowsOf(tensor: Tensor, scale?: keyof CoreScales): Rows {
     const rows: Row[] = [];
-    const ofKeys = tensor === 'keys' || tensor === 'values';
+    const ofKeys = isOfKeys(tensor);
     for (const [index, member] of this.plan.members.entries()) {
       const first = ofKeys ? member.firstSquare * this.design.rows : member.firstToken;
       const gains = scale && this.scales[index].map((scales) => scales[scale]);
@@ -145,9 +147,7 @@ class InputWriter {
   /** `gains` has one for each equal share of the row. */
   private rowAt({ sequence }: Member, tensor: Tensor, position: number, gains?: number[]): Row {
     const { keep, keyKeep, past, [tensor]: all = new Float32Array() } = this.batch[sequence];
-    const width =
-      all.length /
-      (tensor === 'keys' || tensor === 'values' ? (keyKeep as Uint8Array) : keep).length;
+    const width = all.length / (isOfKeys(tensor) ? (keyKeep as Uint8Array) : keep).length;
     const start = (position - (past?.length ?? 0)) * width;
     const row = all.subarray(start, start + width);
     const scaled = gains?.some((gain) => gain !== 1) ? ', with q and k brought to one scale' : '';

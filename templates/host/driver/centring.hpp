@@ -14,9 +14,13 @@ class Centring {
   Centring(const Description& model, Sequence& sequence) : model_(model) {
     if (!model.has("core.form") || model.text("core.form") != "softmax") return;
     const Positions keys = kept_positions(sequence.key_keep);
-    if (keys.empty()) return;
-    centre(sequence.inputs.at("k"), keys);
-    if (model.has("core.backward")) value_centre_ = centre(sequence.inputs.at("v"), keys);
+    Matrix& k = sequence.inputs.at("k");
+    centre(k, keys);
+    if (!model.has("core.backward")) return;
+    value_centre_ = centre(sequence.inputs.at("v"), keys);
+    // dQ = dS K ignores a common part too, and as it reaches no output, medians can always serve.
+    Matrix& gradient_keys = sequence.inputs["gradient_keys"] = k;
+    if (!keys.empty()) subtract(gradient_keys, medians(gradient_keys, keys), keys);
   }
 
   // Makes the result what the sequence as it was would have given.
@@ -40,12 +44,17 @@ class Centring {
   // A squared distance is large beside another if it is this many times that one.
   static constexpr double kApart = 16;
 
-  // Subtracts a row that is typical of the unmasked ones, and gives it.
-  std::vector<float> centre(Matrix& rows, const Positions& kept) const {
-    const auto typical = model_.has("core.causal") ? opening_row(rows, kept) : medians(rows, kept);
+  static void subtract(Matrix& rows, const std::vector<float>& row, const Positions& kept) {
     for (const std::int64_t position : kept) {
-      for (std::size_t at = 0; at < rows.width; ++at) rows.row(position)[at] -= typical[at];
+      for (std::size_t at = 0; at < rows.width; ++at) rows.row(position)[at] -= row[at];
     }
+  }
+
+  // Subtracts a row that is typical of the unmasked ones, if there are any, and gives it.
+  std::vector<float> centre(Matrix& rows, const Positions& kept) const {
+    if (kept.empty()) return {};
+    const auto typical = model_.has("core.causal") ? opening_row(rows, kept) : medians(rows, kept);
+    subtract(rows, typical, kept);
     return typical;
   }
 
