@@ -15,12 +15,10 @@ const LIBRARY_PREFIX = /\battnforge_/g;
 /** Modules that only some designs instantiate. */
 function unusedModules(design: Design): string[] {
   const { features, wideColumns } = design.capacity;
-  const { orderLink, busStages } = latenciesOf(design);
   const needs: [boolean, string[]][] = [
     [features.norm, ['divide', 'multiply', 'moments', 'norm', 'inverse_deviation']],
     [hasLogSums(features), ['logarithm']],
-    [orderLink > 0, ['order_link']],
-    [busStages > 0, ['stream_link']],
+    [latenciesOf(design).orderLink > 0, ['order_link', 'stream_link']],
     [features.rowTotals, ['row_totals']],
     [features.hadamard, ['hadamard']],
     [features.hadamard || features.rotation, ['pairs']],

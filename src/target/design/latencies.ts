@@ -42,10 +42,11 @@ export function latenciesOf(design: Design): Latencies {
   const blockLatency = readLatency(blockBuffer);
   // One engine stays beside its controller and the memory. Several may lie on any of the dies.
   const isShared = design.engines > 1;
-  const orderLink = Number(isShared);
-  const busStages = isShared ? 2 * ((design.device?.dies?.length ?? 1) - 1) : 0;
-  // A block that is shared goes to the controller and back: two registers more each way.
-  const passLatency = blockLatency + (isShared ? 6 : 2);
+  const boundaries = isShared ? (design.device?.dies?.length ?? 1) - 1 : 0;
+  const orderLink = Number(boundaries > 0);
+  const busStages = 2 * boundaries;
+  // A block that is shared goes through the controller, with a register at each end of each way.
+  const passLatency = blockLatency + 2 + (isShared ? 3 + orderLink : 0);
   return {
     arrayLatency: arrayLatencyOf(design),
     blockLatency,
