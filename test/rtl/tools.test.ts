@@ -73,7 +73,7 @@ describe('Yosys', () => {
     for (const buffer of [
       'u_blocks.g_column[0].u_ram',
       'u_wide.u_rows.g_column[0].u_ram',
-      'u_accumulator.u_sums',
+      'u_accumulator.g_group[0].u_sums',
       'g_pass[0].u_rows',
       'u_reader.u_words.g_slice[0]',
     ]) {
