@@ -70,10 +70,17 @@ function totalsOf({ netlist, top }: Mapped): Pick<Synthesis, 'cells' | 'resource
 const mapModules = (design: Design, flow: string, progress: Progress): Promise<Mapped> =>
   inScratchFolder((folder) => map(design, new Map(), flow, topModule(design), folder, progress));
 
+const amdFlow = ({ device }: Design): string =>
+  `synth_xilinx -family ${device?.family === '7-series' ? 'xc7' : 'xcup'} -noiopad -noclkbuf -nowidelut`;
+
+/** Some of a design's modules for an AMD part, as the instances of a module `units` in this source. */
+export const mapUnits = (design: Design, source: string, progress: Progress): Promise<Mapped> =>
+  inScratchFolder((folder) =>
+    map(design, new Map([['units.sv', source]]), amdFlow(design), 'units', folder, progress),
+  );
+
 async function forAmd(design: Design, progress: Progress): Promise<Synthesis> {
-  const family = design.device?.family === '7-series' ? 'xc7' : 'xcup';
-  const flow = `synth_xilinx -family ${family} -noiopad -noclkbuf -nowidelut`;
-  const mapped = await mapModules(design, flow, progress);
+  const mapped = await mapModules(design, amdFlow(design), progress);
   const { netlist, top } = mapped;
   return { ...totalsOf(mapped), modules: areaByModule(netlist, top), ...structureOf(netlist, top) };
 }

@@ -1,75 +1,38 @@
-/**
- * Resources without synthesis. DSPs and RAM blocks are counted; LUTs and flip-flops are fitted to
- * Yosys 0.23's counts for each kind of module.
- */
+/** Resources without synthesis. DSPs and RAM blocks are counted here; logic.ts has the fabric. */
 import { hasLogSums } from '../design/capacity.js';
 import type { Design } from '../design/design.js';
 import {
   type Buffer,
   hardwareOf,
-  indexBits,
   laneDsps,
   queuesOf,
   tabledActivations,
   URAM_WORDS,
 } from '../design/hardware.js';
 import { ADDRESS_BITS } from '../isa/memory.js';
-import { loaderLanes } from '../isa/weights.js';
 import { MANTISSA_BITS, WIDE_BITS } from '../numerics/formats.js';
+import { fabricOf } from './logic.js';
 import type { Resources } from './resources.js';
-
-interface Logic {
-  readonly lut: number;
-  readonly ff: number;
-}
-
-/** On UltraScale+, for one of each. */
-const LOGIC = {
-  mac: { lut: 1, ff: 6 },
-  packedMac: { lut: 1, ff: 3 },
-  /** Yosys puts the adder and the registers into a DSP48E1, but not into a DSP48E2. */
-  series7Mac: { lut: 1, ff: 26 },
-  column: { lut: 280, ff: 420 },
-  lane: { lut: 1550, ff: 1620 },
-  normLane: { lut: 560, ff: 560 },
-  rotationLane: { lut: 130, ff: 0 },
-  /** A factor of the lane's own, for a gate, a rotation or a mix. */
-  factorLane: { lut: 25, ff: 80 },
-  hadamardLane: { lut: 130, ff: 65 },
-  maskLane: { lut: 10, ff: 5 },
-  /** A row of each further lane of the weight loader, for fp4 and for decoding. */
-  loaderRow: { lut: 45, ff: 25 },
-  /** This and the next are counted from the RTL, and not fitted. */
-  totalLane: { lut: 40, ff: 75 },
-  logarithm: { lut: 400, ff: 400 },
-  busBit: { lut: 1.2, ff: 6 },
-  engine: { lut: 4000, ff: 4000 },
-  /** A bit of LUT RAM for each token: the softmax's rows in an engine, and the norm's. */
-  tokenBit: { lut: 1 / 56, ff: 0 },
-  controller: { lut: 3900, ff: 5100 },
-  norm: { lut: 2900, ff: 3800 },
-} as const satisfies Record<string, Logic>;
-
-const SOFTMAX_ROW_BITS = 129;
-const NORM_ROW_BITS = 171;
+import { type Ram, tokenRams } from './token-rams.js';
 
 /** Yosys leaves a product with fewer bits than this in the fabric. */
 const LEAST_DSP_BITS = 9;
 const LIMB_BITS = 17;
 
-/** Its LUTs have four inputs, and it has no shift-register LUTs. */
-const ECP5_FACTOR: Logic = { lut: 1.2, ff: 1.24 };
+/** Columns of the accumulator that share a RAM. */
+const SUM_GROUP = 16;
 
-/** One engine's RAMs, the table of each lane aside. */
+/** One engine's RAMs, the lanes' tables and the rows' statistics aside. */
 function buffersOf(design: Design): Buffer[] {
   const { rows, cols, busBits, geometry } = design;
   const { tokenBits, accumulatorBits, sumSlots, blockBuffer, wideBuffer } = hardwareOf(design);
   const queues = queuesOf(design);
+  const group = Math.min(cols, SUM_GROUP);
   const block = (bits: number, depth: number): Buffer => ({ bits, depth, style: 'block' });
   return [
     blockBuffer,
     wideBuffer,
-    block(cols * (accumulatorBits + 1), sumSlots << tokenBits),
+    ...Array(cols / group).fill(block(group * (accumulatorBits + 1), sumSlots << tokenBits)),
     ...Array.from({ length: geometry.panelPasses }, () =>
       block(cols * (WIDE_BITS + 1), 2 << tokenBits),
     ),
@@ -83,10 +46,10 @@ export const onChipBytes = (design: Design): number =>
   buffersOf(design).reduce((sum, { bits, depth }) => sum + Math.ceil((bits * depth) / 8), 0);
 
 /** RAMs are tiled in bytes of 9 bits. Gives how many of this shape a buffer takes. */
-const tiles = ({ bits, depth }: Buffer, bytesWide: number, wordsDeep: number): number =>
+const tiles = ({ bits, depth }: Ram, bytesWide: number, wordsDeep: number): number =>
   Math.ceil((Math.ceil(bits / 9) * Math.ceil(depth / wordsDeep)) / bytesWide);
 
-const blocksOf18Kb = (buffer: Buffer): number =>
+const blocksOf18Kb = (buffer: Ram): number =>
   Math.min(...[1, 2, 4].map((bytes) => tiles(buffer, bytes, 2048 / bytes)));
 
 function ramOf(design: Design): Pick<Resources, 'bram' | 'uram'> {
@@ -98,8 +61,15 @@ function ramOf(design: Design): Pick<Resources, 'bram' | 'uram'> {
     );
   // A lane's ROM takes a block of 18 Kb for one activation, and two blocks for two or three.
   const tables = lanes * Math.min(2, tabledActivations(capacity).length);
+  const statistics = (rams: readonly Ram[]): number =>
+    hardwareOf(design).tokenStyle === 'block'
+      ? rams.reduce((sum, ram) => sum + blocksOf18Kb(ram), 0)
+      : 0;
+  const { engine, controller } = tokenRams(design);
+  const blocks =
+    engines * (total('block', blocksOf18Kb) + tables + statistics(engine)) + statistics(controller);
   return {
-    bram: (engines * (total('block', blocksOf18Kb) + tables) * 18) / (device?.bramKilobits ?? 36),
+    bram: (blocks * 18) / (device?.bramKilobits ?? 36),
     uram: engines * total('ultra', (buffer) => tiles(buffer, 8, URAM_WORDS)),
   };
 }
@@ -132,49 +102,8 @@ function dspsOf(design: Design): number {
   return engines * engine + squares + squaredSum + 2;
 }
 
-type Parts = Partial<Record<keyof typeof LOGIC, number>>;
-
-/** How many of each part one engine has. */
-function engineParts(design: Design, tokens: number): Parts {
-  const { rows, cols, lanes, pack, busBits, weightFormat, capacity, device } = design;
-  const { norm, rotation, factors, mix, masks, rowTotals, logFeatures } = capacity.features;
-  const lanesIf = (wanted: boolean): number => (wanted ? lanes : 0);
-  const logSums = Number(hasLogSums(capacity.features));
-  const mac = pack ? 'packedMac' : device?.family === '7-series' ? 'series7Mac' : 'mac';
-  return {
-    engine: 1,
-    [mac]: rows * cols,
-    column: cols,
-    busBit: busBits,
-    loaderRow: rows * (loaderLanes(weightFormat) - 1),
-    lane: lanes,
-    normLane: lanesIf(norm),
-    rotationLane: lanesIf(rotation),
-    factorLane: lanesIf(factors || rotation || mix),
-    hadamardLane: lanesIf(capacity.features.hadamard),
-    maskLane: lanesIf(masks),
-    totalLane: lanesIf(rowTotals),
-    logarithm: logSums + lanesIf(logFeatures),
-    tokenBit: tokens * (SOFTMAX_ROW_BITS + WIDE_BITS * (logSums + Number(rowTotals))),
-  };
-}
-
-function logicOf(design: Design, kind: keyof Logic): number {
-  const { engines, tokenTile, capacity, device } = design;
-  const total = (parts: Parts): number =>
-    Object.entries(parts).reduce(
-      (sum, [part, count]) => sum + count * LOGIC[part as keyof Parts][kind],
-      0,
-    );
-  const tokens = 2 ** indexBits(tokenTile);
-  const norm = capacity.features.norm ? { norm: 1, tokenBit: tokens * NORM_ROW_BITS } : {};
-  const whole = total({ controller: 1, ...norm }) + engines * total(engineParts(design, tokens));
-  return Math.round(whole * (device?.family === 'ecp5' ? ECP5_FACTOR[kind] : 1));
-}
-
 export const estimateResources = (design: Design): Resources => ({
   dsp: dspsOf(design),
-  lut: logicOf(design, 'lut'),
-  ff: logicOf(design, 'ff'),
+  ...fabricOf(design),
   ...ramOf(design),
 });

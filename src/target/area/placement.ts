@@ -31,8 +31,9 @@ export const shareOf = ({ used, free }: Load): number => used && used / free;
 export function placeOnDies(design: Design, device: Device): Placement {
   const dies = diesOf(device);
   const whole = estimateResources(design);
-  const larger = estimateResources({ ...design, engines: design.engines + 1 });
-  const engine = resourcesOf((kind) => larger[kind] - whole[kind]);
+  // An engine alone lacks the links that each of several has, so the step from one to two is no guide.
+  const [two, three] = [2, 3].map((engines) => estimateResources({ ...design, engines }));
+  const engine = resourcesOf((kind) => three[kind] - two[kind]);
   const loadsOf = (die: number, engines: number, hasController: boolean): Load[] =>
     RESOURCE_KINDS.map((kind) => {
       const controller = hasController ? whole[kind] - design.engines * engine[kind] : 0;

@@ -52,7 +52,7 @@ export const tabledActivations = ({ features }: Capacity): [Activation, Activati
 export const PROGRAM_BUS_BITS = 64;
 
 /** A deeper LUT RAM takes several LUTs for each bit, and its address has too many loads. */
-const LUT_RAM_WORDS = 64;
+export const LUT_RAM_WORDS = 64;
 
 export const URAM_WORDS = 4096;
 
