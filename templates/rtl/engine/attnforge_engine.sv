@@ -293,7 +293,8 @@ module attnforge_engine (
     .BusBytes  (BusBytes),
     .BurstWords(attnforge_pkg::WriteBurstWords),
     .FifoLines (attnforge_pkg::WriteLines),
-    .Slack     (64)
+    .Slack     (64),
+    .SkidBuffer(attnforge_pkg::BusStages == 0)
   ) u_writer (
     .clk_i,
     .rst_i    (rst_q),
