@@ -30,21 +30,22 @@ module demo_accumulator (
   localparam int ExponentBits = demo_pkg::ExponentBits;
   localparam int TagBits      = demo_pkg::SumTagBits;
 
-  // Columns that share a copy of the controls
+  // Columns that share a RAM and a copy of the controls
   localparam int Group = Cols < 16 ? Cols : 16;
 
-  demo_sum_tag_t reading, added;
+  demo_sum_tag_t reading, adding, added;
   demo_exponent_t exponent_q;
   demo_shift_t rescale;
   logic [Lanes*ExponentBits-1:0] scales_q;
-  logic [Cols*SumBits-1:0] previous, sums;
-  logic [Cols-1:0] previous_clipped, clipped;
 
   demo_pipe #(.Width(TagBits), .Depth(5)) u_to_reading (
     .clk_i, .rst_i, .tag_i, .tag_o(reading)
   );
-  demo_pipe #(.Width(TagBits), .Depth(5)) u_to_added (
-    .clk_i, .rst_i, .tag_i(reading), .tag_o(added)
+  demo_pipe #(.Width(TagBits), .Depth(4)) u_to_adding (
+    .clk_i, .rst_i, .tag_i(reading), .tag_o(adding)
+  );
+  demo_pipe #(.Width(TagBits), .Depth(1)) u_to_added (
+    .clk_i, .rst_i, .tag_i(adding), .tag_o(added)
   );
   demo_pipe #(.Width(TagBits), .Depth(2)) u_to_result (.clk_i, .rst_i, .tag_i(added), .tag_o);
   demo_delay #(.Width(demo_pkg::FactorShiftBits), .Depth(5)) u_rescale (
@@ -56,17 +57,6 @@ module demo_accumulator (
     scales_q   <= scales_i.exponents;
   end
 
-  demo_ram #(
-    .Width(Cols * (1 + SumBits)), .Depth(demo_pkg::SumSlots << demo_pkg::TokenBits)
-  ) u_sums (
-    .clk_i,
-    .write_i        (added.valid),
-    .write_address_i({added.slot, added.token}),
-    .write_data_i   ({clipped, sums}),
-    .read_address_i ({reading.slot, reading.token}),
-    .read_data_o    ({previous_clipped, previous})
-  );
-
   // The next pass's exponents shift in from above the last column, by one column or by Lanes.
   demo_exponent_t shadow[Cols+Lanes];
 
@@ -75,26 +65,41 @@ module demo_accumulator (
   end
 
   for (genvar g = 0; g < Cols / Group; g++) begin : g_group
-    logic loads, all_lanes, swaps, open;
+    logic loads, all_lanes, swaps, open, write;
+    logic [Group*SumBits-1:0] previous, sums;
+    logic [Group-1:0] previous_clipped, clipped;
     demo_exponent_t exponent;
     demo_shift_t group_rescale;
 
-    demo_kept_delay #(.Width(4 + ExponentBits + demo_pkg::FactorShiftBits)) u_copy (
+    demo_kept_delay #(.Width(5 + ExponentBits + demo_pkg::FactorShiftBits)) u_copy (
       .clk_i,
       .data_i({
         scales_i.valid, scales_i.all_lanes, tag_i.valid && tag_i.first, exponent_q, reading.open,
-        rescale
+        rescale, adding.valid
       }),
-      .data_o({loads, all_lanes, swaps, exponent, open, group_rescale})
+      .data_o({loads, all_lanes, swaps, exponent, open, group_rescale, write})
     );
 
-    for (genvar c = g * Group; c < (g + 1) * Group; c++) begin : g_column
+    demo_ram #(
+      .Width(Group * (1 + SumBits)), .Depth(demo_pkg::SumSlots << demo_pkg::TokenBits)
+    ) u_sums (
+      .clk_i,
+      .write_i        (write),
+      .write_address_i({added.slot, added.token}),
+      .write_data_i   ({clipped, sums}),
+      .read_address_i ({reading.slot, reading.token}),
+      .read_data_o    ({previous_clipped, previous})
+    );
+
+    for (genvar i = 0; i < Group; i++) begin : g_column
+      localparam int Column = g * Group + i;
+
       demo_exponent_t shadow_q, active_q;
 
-      assign shadow[c] = shadow_q;
+      assign shadow[Column] = shadow_q;
 
       always_ff @(posedge clk_i) begin
-        if (loads) shadow_q <= all_lanes ? shadow[c+Lanes] : shadow[c+1];
+        if (loads) shadow_q <= all_lanes ? shadow[Column+Lanes] : shadow[Column+1];
         if (swaps) active_q <= shadow_q;
       end
 
@@ -102,15 +107,15 @@ module demo_accumulator (
         .clk_i,
         .exponent_i        (exponent),
         .weight_exponent_i (active_q),
-        .dot_i             (dots_i[c*DotBits+:DotBits]),
+        .dot_i             (dots_i[Column*DotBits+:DotBits]),
         .rescale_i         (group_rescale),
         .open_i            (open),
-        .previous_i        (previous[c*SumBits+:SumBits]),
-        .previous_clipped_i(previous_clipped[c]),
-        .sum_o             (sums[c*SumBits+:SumBits]),
-        .clipped_o         (clipped[c]),
-        .wide_o            (results_o[c*WideBits+:WideBits]),
-        .overflow_o        (overflows_o[c])
+        .previous_i        (previous[i*SumBits+:SumBits]),
+        .previous_clipped_i(previous_clipped[i]),
+        .sum_o             (sums[i*SumBits+:SumBits]),
+        .clipped_o         (clipped[i]),
+        .wide_o            (results_o[Column*WideBits+:WideBits]),
+        .overflow_o        (overflows_o[Column])
       );
     end
   end

@@ -10,7 +10,9 @@ module demo_axi_writer #(
   parameter int BusBytes   = 64,
   parameter int BurstWords = 16,
   parameter int FifoLines  = 256,
-  parameter int Slack      = 0
+  parameter int Slack      = 0,
+  // Without it, W has logic at its pins. That suits a slave which begins with registers of its own
+  parameter bit SkidBuffer = 1'b1
 ) (
   input  logic                   clk_i,
   input  logic                   rst_i,
@@ -102,7 +104,7 @@ module demo_axi_writer #(
     .last_o   (word_last)
   );
 
-  logic closes, closing, beat_valid, beat_ready, skid_ready, sent, answered_q, unused_exclusive;
+  logic closes, closing, beat_valid, beat_ready, taking, sent, answered_q, unused_exclusive;
   logic [BurstBits-1:0] beats_q, length;
   logic [AddressBits-1:0] burst_start, burst_address;
   logic [BeatBits-1:0] beat;
@@ -142,19 +144,25 @@ module demo_axi_writer #(
     .data_o (beat)
   );
 
-  assign beat_ready = skid_ready && any_complete_q;
+  assign beat_ready = taking && any_complete_q;
   assign sent       = beat_valid && beat_ready && beat[BeatBits-1];
 
-  demo_skid_buffer #(.Width(BeatBits)) u_data (
-    .clk_i,
-    .rst_i,
-    .valid_i(beat_valid && any_complete_q),
-    .ready_o(skid_ready),
-    .data_i (beat),
-    .valid_o(wvalid_o),
-    .ready_i(wready_i),
-    .data_o ({wlast_o, wstrb_o, wdata_o})
-  );
+  if (SkidBuffer) begin : g_skid_buffer
+    demo_skid_buffer #(.Width(BeatBits)) u_data (
+      .clk_i,
+      .rst_i,
+      .valid_i(beat_valid && any_complete_q),
+      .ready_o(taking),
+      .data_i (beat),
+      .valid_o(wvalid_o),
+      .ready_i(wready_i),
+      .data_o ({wlast_o, wstrb_o, wdata_o})
+    );
+  end else begin : g_direct
+    assign wvalid_o                    = beat_valid && any_complete_q;
+    assign taking                      = wready_i;
+    assign {wlast_o, wstrb_o, wdata_o} = beat;
+  end
 
   assign busy_o           = push_i || pushed_q || queued_q != '0 || word_valid
                          || unanswered_q != '0;

@@ -264,17 +264,20 @@ module demo_controller #(
     // The pass crosses the link and one register on its way out, and the block two on its way back.
     localparam int ToBanks = demo_pkg::OrderLink + demo_pkg::BlockLatency + 3;
 
-    logic [Engines*BlockBits-1:0] banks_q;
+    logic [BlockBits-1:0] blocks[Engines];
     demo_bank_t bank;
 
     demo_delay #(.Width(demo_pkg::BankBits), .Depth(ToBanks)) u_bank (
       .clk_i, .data_i(pass_o.bank), .data_o(bank)
     );
 
-    always_ff @(posedge clk_i) begin
-      banks_q     <= banks_i;
-      broadcast_o <= banks_q[32'(bank)*BlockBits+:BlockBits];
+    for (genvar e = 0; e < Engines; e++) begin : g_engine
+      logic [BlockBits-1:0] block_q;
+      always_ff @(posedge clk_i) block_q <= banks_i[e*BlockBits+:BlockBits];
+      assign blocks[e] = block_q;
     end
+
+    always_ff @(posedge clk_i) broadcast_o <= blocks[bank];
   end else begin : g_no_broadcast
     logic unused_banks;
     assign unused_banks = ^banks_i;

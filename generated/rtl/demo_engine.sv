@@ -293,7 +293,8 @@ module demo_engine (
     .BusBytes  (BusBytes),
     .BurstWords(demo_pkg::WriteBurstWords),
     .FifoLines (demo_pkg::WriteLines),
-    .Slack     (64)
+    .Slack     (64),
+    .SkidBuffer(demo_pkg::BusStages == 0)
   ) u_writer (
     .clk_i,
     .rst_i    (rst_q),

@@ -5,8 +5,8 @@
 // An engine's matrix path: block buffer, systolic array and accumulator.
 //
 // A token's block is on bank_o BlockLatency + 1 cycles after pass_i. With several engines, the chosen
-// one's comes back on broadcast_i 3 cycles later. That block, or the engine's own, enters the array
-// at PassLatency.
+// one's comes back on broadcast_i OrderLink + 2 cycles later. That block, or the engine's own, enters
+// the array at PassLatency.
 module demo_matrix_unit (
   input  logic                           clk_i,
   input  logic                           rst_i,

@@ -26,7 +26,7 @@ module demo_pe #(
 );
 
   localparam int WeightBits = 8 + (Lanes - 1) * PackShift;
-  localparam logic [SumBits-1:0] Start = SumBits'(Lanes == 2) << (PackShift - 1);
+  localparam logic [SumBits-1:0] Start = Lanes == 2 ? SumBits'(48'd1 << (PackShift - 1)) : '0;
 
   logic [7:0] low_q;
   logic [WeightBits-1:0] shadow;

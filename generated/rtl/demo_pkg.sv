@@ -47,7 +47,7 @@ package demo_pkg;
   localparam bit Fp4        = 1'b0;
   localparam int Stack      = 1;
   localparam int LoadLanes  = 1;
-  localparam int LoaderLead = 12;
+  localparam int LoaderLead = 10;
 
   // A panel is the weights of one step, Rows by the greater of Rows and Cols
   localparam int PanelSquares = 1;
@@ -58,8 +58,9 @@ package demo_pkg;
   localparam int ArrayLatency = 11;
   localparam int BlockLatency = 2;
   localparam int WideLatency  = 2;
-  localparam int OrderLink    = 1;
-  localparam int PassLatency  = 8;
+  localparam int OrderLink    = 0;
+  localparam int PassLatency  = 7;
+  localparam int BusStages    = 0;  // registers on each AXI wire that may cross dies
 
   // The vector pipeline takes a token's row in Beats cycles, the lowest lanes first
   localparam int Lanes        = 8;

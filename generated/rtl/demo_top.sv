@@ -231,53 +231,18 @@ module demo_top #(
     .rresp_i         (m_axi_program_rresp)
   );
 
-  logic               engine0_rst;
-  logic [63:0]        engine0_weights_base;
-  logic [63:0]        engine0_work_base;
-  demo_read_t    engine0_read;
-  demo_pass_t    engine0_pass;
-  demo_job_t     engine0_job;
-  demo_beat_t    engine0_beat;
-  demo_norm_t    engine0_norm;
-  demo_block_t   engine0_broadcast;
-  demo_address_t engine0_work_lines;
-
-  demo_order_link u_link0 (
-    .clk_i         (ap_clk),
-    .rst_i         (rst_q),
-    .weights_base_i(weights0),
-    .work_base_i   (work0),
-    .read_i        (read),
-    .pass_i        (pass),
-    .job_i         (job),
-    .beat_i        (beat),
-    .norm_i        (norm),
-    .broadcast_i   (broadcast),
-    .work_lines_i  (work_lines),
-    .rst_o         (engine0_rst),
-    .weights_base_o(engine0_weights_base),
-    .work_base_o   (engine0_work_base),
-    .read_o        (engine0_read),
-    .pass_o        (engine0_pass),
-    .job_o         (engine0_job),
-    .beat_o        (engine0_beat),
-    .norm_o        (engine0_norm),
-    .broadcast_o   (engine0_broadcast),
-    .work_lines_o  (engine0_work_lines)
-  );
-
   demo_engine u_engine0 (
     .clk_i           (ap_clk),
-    .rst_i           (engine0_rst),
-    .weights_base_i  (engine0_weights_base),
-    .work_base_i     (engine0_work_base),
-    .read_i          (engine0_read),
-    .pass_i          (engine0_pass),
-    .job_i           (engine0_job),
-    .beat_i          (engine0_beat),
-    .norm_i          (engine0_norm),
-    .broadcast_i     (engine0_broadcast),
-    .work_lines_i    (engine0_work_lines),
+    .rst_i           (rst_q),
+    .weights_base_i  (weights0),
+    .work_base_i     (work0),
+    .read_i          (read),
+    .pass_i          (pass),
+    .job_i           (job),
+    .beat_i          (beat),
+    .norm_i          (norm),
+    .broadcast_i     (broadcast),
+    .work_lines_i    (work_lines),
     .bank_o          (banks[0*BlockBits+:BlockBits]),
     .moments_o       (moments[0*MomentsBits+:MomentsBits]),
     .weights_loaded_o(weights_loaded[0]),
@@ -303,53 +268,18 @@ module demo_top #(
     .bresp_i         (m_axi_gmem0_bresp)
   );
 
-  logic               engine1_rst;
-  logic [63:0]        engine1_weights_base;
-  logic [63:0]        engine1_work_base;
-  demo_read_t    engine1_read;
-  demo_pass_t    engine1_pass;
-  demo_job_t     engine1_job;
-  demo_beat_t    engine1_beat;
-  demo_norm_t    engine1_norm;
-  demo_block_t   engine1_broadcast;
-  demo_address_t engine1_work_lines;
-
-  demo_order_link u_link1 (
-    .clk_i         (ap_clk),
-    .rst_i         (rst_q),
-    .weights_base_i(weights1),
-    .work_base_i   (work1),
-    .read_i        (read),
-    .pass_i        (pass),
-    .job_i         (job),
-    .beat_i        (beat),
-    .norm_i        (norm),
-    .broadcast_i   (broadcast),
-    .work_lines_i  (work_lines),
-    .rst_o         (engine1_rst),
-    .weights_base_o(engine1_weights_base),
-    .work_base_o   (engine1_work_base),
-    .read_o        (engine1_read),
-    .pass_o        (engine1_pass),
-    .job_o         (engine1_job),
-    .beat_o        (engine1_beat),
-    .norm_o        (engine1_norm),
-    .broadcast_o   (engine1_broadcast),
-    .work_lines_o  (engine1_work_lines)
-  );
-
   demo_engine u_engine1 (
     .clk_i           (ap_clk),
-    .rst_i           (engine1_rst),
-    .weights_base_i  (engine1_weights_base),
-    .work_base_i     (engine1_work_base),
-    .read_i          (engine1_read),
-    .pass_i          (engine1_pass),
-    .job_i           (engine1_job),
-    .beat_i          (engine1_beat),
-    .norm_i          (engine1_norm),
-    .broadcast_i     (engine1_broadcast),
-    .work_lines_i    (engine1_work_lines),
+    .rst_i           (rst_q),
+    .weights_base_i  (weights1),
+    .work_base_i     (work1),
+    .read_i          (read),
+    .pass_i          (pass),
+    .job_i           (job),
+    .beat_i          (beat),
+    .norm_i          (norm),
+    .broadcast_i     (broadcast),
+    .work_lines_i    (work_lines),
     .bank_o          (banks[1*BlockBits+:BlockBits]),
     .moments_o       (moments[1*MomentsBits+:MomentsBits]),
     .weights_loaded_o(weights_loaded[1]),

@@ -38,14 +38,11 @@ async function explored(model: object, device: unknown) {
 }
 
 describe('a spec that names only a device', () => {
-  it.each(DEVICES.map(({ name }) => name))(
-    'takes at most 70%% of the fabric of a %s',
-    async (device) => {
-      expect(
-        fabricShare(await designOf({ model: BERT_BASE, hardware: { device } })),
-      ).toBeLessThanOrEqual(0.7);
-    },
-  );
+  it.each(DEVICES.map(({ name }) => name))('leaves room to route on a %s', async (device) => {
+    expect(
+      fabricShare(await designOf({ model: BERT_BASE, hardware: { device } })),
+    ).toBeLessThanOrEqual(0.7);
+  });
 
   it('keeps its rows, and so its results, where packing and fewer lanes make room', async () => {
     const device = { part: 'xck26', lut: 80_000, dsp: 1248, bram: 144, uram: 64 };
@@ -70,6 +67,6 @@ describe("explore's first design", () => {
     const on = async (lut: number) =>
       fabricShare((await explored(SMALL, { part: 'xc7a35t', lut, dsp: 90, bram: 50 })).design);
     expect(await on(30_000)).toBeLessThanOrEqual(0.7);
-    expect(await on(18_000)).toBeGreaterThan(0.7);
+    expect(await on(14_000)).toBeGreaterThan(0.7);
   });
 });

@@ -10,7 +10,7 @@ import { mapUnits } from '../../src/analysis/synth/synthesise.js';
 import { designOf, quiet } from '../support/problems.js';
 
 const UNITS = [
-  { name: 'array', sizes: '#(.Rows(32), .Cols(16), .Pack(1), .Latency(20))', lut: 900, ff: 1800 },
+  { name: 'array', sizes: '#(.Rows(32), .Cols(16), .Pack(1), .Latency(20))', lut: 800, ff: 1450 },
   { name: 'accumulator_lane', lut: 260, ff: 320 },
   { name: 'vector_lane', lut: 760, ff: 760 },
   { name: 'weight_loader', lut: 3400, ff: 1150 },
@@ -38,7 +38,6 @@ it.each(UNITS)(
     const unit = netlist.modules[top.cells[name].type];
     const resources = countResources(countCells(netlist, unit));
     const { logicLevels, fanOut } = structureOf(netlist, unit);
-    console.log(name, resources, logicLevels, fanOut);
     expect(resources.lut).toBeLessThanOrEqual(lut);
     expect(resources.ff).toBeLessThanOrEqual(ff);
     expect(logicLevels).toBeLessThanOrEqual(4);

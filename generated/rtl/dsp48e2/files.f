@@ -20,7 +20,6 @@ rtl/demo_axi_writer.sv
 rtl/demo_axil_port.sv
 rtl/demo_line_packer.sv
 rtl/demo_line_unpacker.sv
-rtl/demo_order_link.sv
 rtl/demo_activation.sv
 rtl/demo_key_mask.sv
 rtl/demo_lanes.sv
