@@ -4,18 +4,27 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 const LONG = 'test/long/**/*.test.ts';
 
-/** The files that take longest, the longest first. */
+/** The files that take half a minute or more, roughly the longest first. */
 const SLOWEST = [
   'rtl/suite',
-  'board/hosts',
+  'cli/minilm',
   'rtl/sizes',
+  'board/hosts',
+  'rtl/axi-peer',
   'rtl/tools',
   'rtl/random',
-  'cli/minilm',
   'rtl/failures',
+  'rtl/unknown-bits',
   'hls/kernel',
   'rtl/proofs',
+  'cli/commands',
+  'cli/scripts',
   'rtl/array',
+  'rtl/units',
+  'hls-programmable/designs',
+  'cli/generate',
+  'files/limits',
+  'rtl/dsp48e2',
 ].map((name) => resolve(`test/${name}.test.ts`));
 
 /** A long file that began last would leave the other worker idle. */
