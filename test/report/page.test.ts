@@ -144,7 +144,13 @@ it('keeps text from a spec, a checkpoint and a vendor report as text', async () 
   editJson(checkpoint, 'tokenizer.json', {
     ...parts,
     pre_tokenizer: { type: 'WhitespaceSplit' },
-    model: { type: 'WordPiece', vocab, unk_token: '[UNK]', continuing_subword_prefix: '##' },
+    model: {
+      type: 'WordPiece',
+      vocab,
+      unk_token: '[UNK]',
+      continuing_subword_prefix: '##',
+      max_input_chars_per_word: 100,
+    },
   });
   // Any other class would split the markup, as BERT's does.
   writeJson(checkpoint, 'tokenizer_config.json', { tokenizer_class: 'PreTrainedTokenizerFast' });
