@@ -14,9 +14,7 @@ describe.each(['verilator', 'icarus', 'hls'] as const)('attention on %s', (simul
       const hardware = { engines, rows, cols, tokenTile: tokens };
       const spec = { model: { kind: 'attention', tokens, dim, heads }, hardware };
       const holes = '01101111101110110'.slice(0, tokens);
-      // A wide launch takes Icarus a minute, so it runs a second one only for the narrow model.
-      const masks = simulator === 'icarus' && dim > 2 ? [ones(tokens)] : [ones(tokens), holes];
-      await expectEqualsModel(await problemOf(spec, ...masks), simulator, 50);
+      await expectEqualsModel(await problemOf(spec, ones(tokens), holes), simulator, 50);
     },
   );
 });
