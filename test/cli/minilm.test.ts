@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { attnforgeJson, inPackage, specFile } from '../support/cli.js';
+import { attnforgeJson, specFile } from '../support/cli.js';
 
 const TEXT =
   'A systolic array keeps its weights still and lets the activations flow past them, so that each ' +
@@ -8,12 +8,11 @@ const TEXT =
 
 describe('all-MiniLM-L6-v2', () => {
   it('runs 128 tokens of text through four 32x32 engines, bit for bit', async () => {
-    const report = await attnforgeJson([
-      'verify',
-      inPackage('examples/minilm.yaml'),
-      '--text',
-      TEXT.repeat(4),
-    ]);
+    const spec = specFile({
+      model: { checkpoint: 'sentence-transformers/all-MiniLM-L6-v2', tokens: 128 },
+      hardware: { device: 'u280', engines: 4, rows: 32, cols: 32 },
+    });
+    const report = await attnforgeJson(['verify', spec, '--text', TEXT.repeat(4)]);
     expect(report).toMatchObject({ passed: true, compared: 128 * 384, saturated: false });
     expect(report.utilisation).toBeGreaterThanOrEqual(0.92);
   });

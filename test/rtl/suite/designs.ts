@@ -1,8 +1,9 @@
 /** Designs that between them have every part of the RTL, on inputs that reach its corners. */
-import { join } from 'node:path';
+
+import { rewrite } from '../../../src/ir/graph.js';
 import type { Sequence } from '../../../src/ir/sequence.js';
-import { writeTensors } from '../../../src/support/files/tensor-files.js';
-import { tinyTensors } from '../../support/checkpoint.js';
+import type { Problem } from '../../../src/runtime/problem.js';
+import { tunedGraph } from '../../../src/runtime/tuned-graph.js';
 import { tiny } from '../../support/checkpoint-runs.js';
 import {
   DECODERS,
@@ -63,13 +64,18 @@ const WINDOWS = { window: [2, 30, 9] };
 const encoder = (checkpoint: string, model = {}, numerics = {}) =>
   problemOf({ model: { checkpoint, ...model }, numerics, hardware: { engines: 2, rows: 4 } });
 
-/** Its last norm overflows, and nothing else does. */
-function withHugeLastGain(checkpoint: string): string {
-  const tensors = tinyTensors('vit');
-  tensors.get('layernorm.weight')?.data.fill(100_000);
-  tensors.get('layernorm.bias')?.data.fill(0);
-  writeTensors(join(checkpoint, 'model.safetensors'), tensors);
-  return checkpoint;
+/** Its last norm overflows, and nothing else does. The gain grows only once ranges are chosen. */
+function withHugeLastGain(problem: Problem): Problem {
+  const { design, workload } = problem;
+  const gamma = new Float32Array(design.shape.dim).fill(1);
+  const weights = { gamma: () => gamma, beta: () => gamma.map(() => 0) };
+  const network = rewrite(workload.network, (node) =>
+    node.op === 'norm' && node.name === 'final norm' ? { ...node, weights } : node,
+  );
+  const changed = { ...workload, network };
+  tunedGraph(design, changed);
+  gamma.fill(100_000);
+  return { ...problem, workload: changed };
 }
 
 const decoder =
@@ -123,7 +129,7 @@ export const DESIGNS: Suite = {
   'ViT with a window for each head: with a classifier, and with a gain that saturates':
     async () => [
       ...rightRuns(await encoder(tiny('vit', { head: 'classify' }), WINDOWS)),
-      ...rightRuns(await encoder(withHugeLastGain(tiny('vit')), WINDOWS), true),
+      ...rightRuns(withHugeLastGain(await encoder(tiny('vit'), WINDOWS)), true),
     ],
   'GPT-2 generating': decoder('gpt2', 'int8', 'all', {
     engines: 2,
