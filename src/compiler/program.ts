@@ -28,7 +28,8 @@ export function planBody(sizing: Sizing, graph: Graph): Program {
   const loops = tile(sizing, graph, fuse(graph));
   const work = layOutWork(sizing, graph, loops);
   const { commands, origins, placements, weightLines } = lower(sizing, graph, loops, work);
-  // An attend keeps two pages of probabilities in the block buffer, and these a page in the wide one.
+  // An attend keeps two pages of probabilities in the block buffer. The `features` and `gradient`
+  // weightings also keep one in the wide buffer.
   const { panelSquares } = sizing.geometry;
   const keepsPage = commands.some(
     ({ weighting }) => weighting === 'features' || weighting === 'gradient',

@@ -6,7 +6,7 @@ import { type Kernel, type Matmul, operandsOf } from '../passes/fuse.js';
 import { hadamardTensors } from '../passes/hadamard.js';
 import { type Sharding, shard } from '../passes/shard.js';
 import type { Loop } from '../passes/tile.js';
-import type { WorkLayout } from '../work-layout.js';
+import type { Region, WorkLayout } from '../work-layout.js';
 import { AttentionLowering, type Lowering, storeValues, toMemory } from './attention.js';
 import { BackwardLowering } from './backward.js';
 import {
@@ -96,7 +96,7 @@ class LoopLowering {
     const isKey = attention?.inputs[1] === result;
     // Low-rank attention sums over its keys as it does over values, so they are stored alike.
     if (keyValues && (attention.inputs[2] === result || (isKey && attention.mixers))) {
-      this.values(kernel, isKey ? 'keys' : 'values', attention);
+      this.values(kernel, isKey ? keyValues.keys : keyValues.values);
       return;
     }
 
@@ -141,10 +141,9 @@ class LoopLowering {
   }
 
   /** A key has one V exponent for each head, so a head of several blocks waits for its peak. */
-  private values(kernel: Matmul, tensor: 'keys' | 'values', attention: Node): void {
-    const { builder, geometry, work } = this.context;
+  private values(kernel: Matmul, region: Region): void {
+    const { builder, geometry } = this.context;
     const { headBlocks, keyHeads, panelSquares } = geometry;
-    const region = work.keyValues(attention.layer ?? 0)[tensor];
     const [origin, projection] = [originIn(kernel.node), this.projection(kernel)];
     if (headBlocks === 1) {
       builder.product(origin, projection, { ...this.sums(kernel), store: 'blocks', ...at(region) });
